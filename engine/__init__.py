@@ -1,0 +1,1 @@
+"""Tumorboard's engine: everything but the dashboard and the database."""

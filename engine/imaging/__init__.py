@@ -1,0 +1,1 @@
+"""Scans and masks: their types, and reading, writing and preparing them."""

@@ -1,0 +1,130 @@
+"""Where voxels are: a shape and its affine, and lossless moves between grids."""
+
+from dataclasses import dataclass
+from itertools import permutations, product
+
+import numpy as np
+
+Box = tuple[slice, ...]
+
+# Headers hold single precision and tools round it, so grids this close are one grid.
+_TOLERANCE_VOXELS = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    shape: tuple[int, ...]
+    affine: np.ndarray
+    """Voxel index to millimetres, with x to the patient's right, y anterior and z superior."""
+
+    @property
+    def spacing_mm(self) -> np.ndarray:
+        return np.asarray(np.linalg.norm(self.affine[:3, :3], axis=0))
+
+    @property
+    def voxel_ml(self) -> float:
+        return abs(float(np.linalg.det(self.affine[:3, :3]))) / 1000
+
+    @property
+    def orientation(self) -> str:
+        """The side of the patient that each axis runs towards, such as 'LPS'."""
+        return "".join(
+            ("RAS" if self.affine[world, axis] > 0 else "LPI")[world]
+            for axis, world in enumerate(self._world_axes())
+        )
+
+    def describe(self) -> str:
+        shape = " x ".join(map(str, self.shape))
+        spacing = " x ".join(f"{step:.4g}" for step in self.spacing_mm)
+        origin = ", ".join(f"{position + 0.0:.5g}" for position in self.affine[:3, 3])
+        return f"{shape} voxels of {spacing} mm, {self.orientation}, origin ({origin})"
+
+    def axial(self) -> "Grid":
+        """The same voxels with axes towards superior, anterior and right: a stack of axial slices."""
+        step = np.zeros((4, 4))
+        step[3, 3] = 1
+        shape = [0, 0, 0]
+        for axis, world in enumerate(self._world_axes()):
+            forwards = self.affine[world, axis] > 0
+            step[axis, 2 - world] = 1 if forwards else -1
+            step[axis, 3] = 0 if forwards else self.shape[axis] - 1
+            shape[2 - world] = self.shape[axis]
+        return Grid(tuple(shape), self.affine @ step)
+
+    def cropped(self, box: Box) -> "Grid":
+        affine = self.affine.copy()
+        affine[:, 3] = self.affine @ [*(side.start for side in box), 1]
+        return Grid(tuple(side.stop - side.start for side in box), affine)
+
+    def respaced(self, spacing_mm: float) -> "Grid":
+        """A grid of cubic voxels along the same axes, about the same centre."""
+        scale = spacing_mm / self.spacing_mm
+        shape = np.maximum(1, np.rint(self.shape / scale)).astype(int)
+        step = np.diag([*scale, 1.0])
+        step[:3, 3] = (np.array(self.shape) - 1) / 2 - scale * (shape - 1) / 2
+        return Grid(tuple(shape.tolist()), self.affine @ step)
+
+    def lattice_step(self, target: "Grid") -> np.ndarray | None:
+        """The whole-number map from this grid's indices to the target's, if their voxels coincide."""
+        exact = np.linalg.solve(target.affine, self.affine)
+        step = np.rint(exact)
+        corners = np.array([[*corner, 1] for corner in product(*((0, n) for n in self.shape))])
+        turn = np.abs(step[:3, :3])
+        permutes = (turn.sum(axis=0) == 1).all() and (turn.sum(axis=1) == 1).all()
+        if not permutes or np.abs((exact - step) @ corners.T).max() > _TOLERANCE_VOXELS:
+            return None
+        return step.astype(int)
+
+    def _world_axes(self) -> tuple[int, ...]:
+        cosines = np.abs(self.affine[:3, :3]) / self.spacing_mm
+        return max(permutations(range(3)), key=lambda order: cosines[order, range(3)].sum())
+
+
+def regrid(data: np.ndarray, source: Grid, target: Grid, *, smooth: bool = False) -> np.ndarray:
+    """The voxels of `source` as they lie on `target`, zero where there are none.
+
+    Between coinciding voxels nothing is interpolated, and the result is a view where it can be.
+    Otherwise `smooth` chooses linear interpolation over the nearest voxel.
+    """
+    step = source.lattice_step(target)
+    if step is None:
+        from scipy import ndimage  # slow to import, and ready scans never need it
+
+        back = np.linalg.solve(source.affine, target.affine)
+        return np.asarray(
+            ndimage.affine_transform(
+                data, back, output_shape=target.shape, order=int(smooth), mode="grid-constant"
+            )
+        )
+    axes = np.abs(step[:3, :3]).argmax(axis=1)
+    turned = data.transpose(axes)
+    taken, placed = [], []
+    for axis, size in enumerate(turned.shape):
+        start = step[axis, 3]
+        if step[axis, axes[axis]] < 0:
+            turned, start = np.flip(turned, axis), start - size + 1
+        low, high = np.clip([start, start + size], 0, target.shape[axis])
+        taken.append(slice(low - start, high - start) if high > low else slice(0, 0))
+        placed.append(slice(low, high))
+    part = turned[tuple(taken)]
+    if part.shape == target.shape:
+        return part
+    result = np.zeros_like(part, shape=target.shape)
+    result[tuple(placed)] = part
+    return result
+
+
+def bounding_box(mask: np.ndarray, margin: int = 0) -> Box | None:
+    """The smallest box around the non-zero voxels, or None when there are none."""
+    outer = int(np.abs(mask.strides).argmax())  # reducing along it reads memory in order
+    inner = tuple(axis for axis in range(3) if axis != outer)
+    shadow = np.asarray(mask.any(axis=outer))
+    profiles = {outer: mask.any(axis=inner), inner[0]: shadow.any(1), inner[1]: shadow.any(0)}
+    box = []
+    for axis in range(3):
+        filled = np.flatnonzero(profiles[axis])
+        if not filled.size:
+            return None
+        stop = min(int(filled[-1]) + 1 + margin, mask.shape[axis])
+        box.append(slice(max(int(filled[0]) - margin, 0), stop))
+    return tuple(box)
