@@ -1,0 +1,1 @@
+"""Supervoxels and the graphs over them."""
