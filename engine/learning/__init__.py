@@ -1,0 +1,1 @@
+"""The training loop, augmentation, devices and model cards."""

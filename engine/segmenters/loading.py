@@ -1,0 +1,78 @@
+"""Between a segmenter in memory and its settings and weights as a model folder holds them."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from safetensors.torch import load, save
+from torch import nn
+
+from engine.errors import InputError, unknown_name
+from engine.learning.cards import WEIGHTS_FILE, read_card, version_of
+from engine.learning.devices import best_device
+from engine.segmenters.protocol import TrainableSegmenter
+from engine.segmenters.registry import architecture
+
+
+def preset_settings(name: str, preset: str, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """A preset as plain data, with changes such as {'recipe.epochs': 10} checked and applied."""
+    presets = architecture(name).family().presets(name)
+    if preset not in presets:
+        raise unknown_name("preset", preset, presets)
+    settings = asdict(presets[preset])
+    for key, value in (changes or {}).items():
+        if key not in flattened(settings):
+            raise unknown_name("setting", key, flattened(settings))
+        *groups, last = key.split(".")
+        holder = settings
+        for group in groups:
+            holder = holder[group]
+        holder[last] = value
+    plain: dict[str, Any] = json.loads(json.dumps(asdict(_checked(name, settings))))
+    return plain
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
+
+
+def build_segmenter(name: str, settings: Mapping[str, Any]) -> TrainableSegmenter:
+    segmenter = architecture(name).family().build(_checked(name, settings))
+    segmenter.network.to(best_device()).eval()
+    return segmenter
+
+
+def encode_weights(network: nn.Module) -> bytes:
+    """In half precision."""
+    state = network.state_dict()
+    return save(
+        {key: (value.half() if value.is_floating_point() else value).cpu() for key, value in state.items()}
+    )
+
+
+def load_segmenter(folder: Path) -> TrainableSegmenter:
+    card, path = read_card(folder), folder / WEIGHTS_FILE
+    weights = path.read_bytes() if path.exists() else b""
+    if version_of(weights, card.settings) != card.version:
+        raise InputError(
+            f"The weights or settings in {folder} are not those that its card was written for. "
+            "Copy the model's folder again."
+        )
+    segmenter = build_segmenter(card.architecture, card.settings)
+    segmenter.network.load_state_dict(load(weights))
+    return segmenter
+
+
+def _checked(name: str, settings: Mapping[str, Any]) -> Any:
+    try:
+        return TypeAdapter(architecture(name).family().Settings).validate_python(settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        setting = ".".join(map(str, first["loc"]))
+        raise InputError(f"The setting {setting} cannot be {first['input']!r}. {first['msg']}.") from error

@@ -1,0 +1,39 @@
+"""From each region's probability to a mask at 1 mm."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from annotated_types import Ge, Gt, Lt
+from scipy import ndimage
+
+from engine.imaging.volume import Tissue
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    smoothing_mm: Annotated[float, Ge(0)] = 0.0
+    """The deviation of a Gaussian over the probabilities, which rounds off supervoxels' corners."""
+    threshold: Annotated[float, Gt(0), Lt(1)] = 0.5
+    least_lesion_mm3: Annotated[int, Ge(0)] = 0
+    """Smaller pieces of tumour are dropped."""
+    least_enhancing_mm3: Annotated[int, Ge(0)] = 0
+    """Less enhancing tumour than this, in all, is called non-enhancing core."""
+
+
+def to_labels(probabilities: np.ndarray, brain: np.ndarray, cleaning: Cleaning) -> np.ndarray:
+    """`probabilities` is (WT / TC / ET, z, y, x), and zero outside the brain."""
+    if cleaning.smoothing_mm:
+        probabilities = ndimage.gaussian_filter(
+            probabilities, cleaning.smoothing_mm, truncate=2, axes=(1, 2, 3)
+        )
+    whole, core, enhancing = probabilities > cleaning.threshold
+    whole &= brain
+    if cleaning.least_lesion_mm3:
+        pieces, _ = ndimage.label(whole, np.ones((3, 3, 3)))
+        whole &= (np.bincount(pieces.ravel()) >= cleaning.least_lesion_mm3)[pieces]
+    labels = whole * np.uint8(Tissue.OEDEMA)
+    labels[whole & core] = Tissue.CORE
+    if np.count_nonzero(whole & enhancing) >= cleaning.least_enhancing_mm3:
+        labels[whole & enhancing] = Tissue.ENHANCING
+    return np.asarray(labels)

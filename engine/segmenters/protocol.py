@@ -1,0 +1,58 @@
+"""What every segmentation model offers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from torch import nn
+
+from engine.imaging.preparation import PreparedCase
+from engine.imaging.volume import LabelMap
+from engine.learning.loop import Example, Recipe, Task
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    mask: LabelMap
+    """On the prepared case's grid."""
+    sequences: tuple[str, ...]
+    """The ones that were used."""
+
+
+class Segmenter(Protocol):
+    def predict(self, case: PreparedCase) -> Prediction: ...
+
+
+class TrainableSegmenter(Segmenter, Task, Protocol):
+    """A network, made with random weights from its settings."""
+
+    @property
+    def network(self) -> nn.Module: ...
+
+    @property
+    def recipe(self) -> Recipe: ...
+
+    @property
+    def example_settings(self) -> Mapping[str, Any]:
+        """All that `example` depends on. Models that agree on these share cached examples."""
+
+    @property
+    def views(self) -> int:
+        """How many examples to make of each training case."""
+
+    def example(self, case: PreparedCase, rng: np.random.Generator | None) -> Example:
+        """Tensors to train on, augmented with `rng` if there is one."""
+
+
+class Family(Protocol):
+    """What a registry line points at: a module with these names."""
+
+    Settings: type
+    """A dataclass. A card stores its fields."""
+    READINGS: tuple[str, ...]
+
+    def presets(self, name: str) -> Mapping[str, Any]:
+        """`paper` and `compact` settings for the model of this name."""
+
+    def build(self, settings: Any) -> TrainableSegmenter: ...

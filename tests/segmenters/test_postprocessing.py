@@ -1,0 +1,17 @@
+import numpy as np
+
+from engine.segmenters.postprocessing import Cleaning, to_labels
+
+
+def labels(cleaning):
+    chances = np.float32([[1, 1, 1, 1, 0, 1, 0, 1], [0, 1, 1, 0, 0, 0, 0, 0], [0, 0, 1, 0, 0, 0, 0, 0]])
+    brain = np.arange(8).reshape(1, 1, 8) < 7
+    return to_labels(chances.reshape(3, 1, 1, 8), brain, cleaning).ravel().tolist()
+
+
+def test_regions_nest_and_stay_in_the_brain():
+    assert labels(Cleaning()) == [2, 1, 3, 2, 0, 2, 0, 0]
+
+
+def test_specks_go_and_a_trace_of_enhancement_is_core():
+    assert labels(Cleaning(least_lesion_mm3=2, least_enhancing_mm3=2)) == [2, 1, 1, 2, 0, 0, 0, 0]
