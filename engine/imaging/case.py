@@ -17,6 +17,8 @@ class Case:
     uploaded_grids: Mapping[str, Grid] = field(default_factory=dict)
     """Each file's own grid, by role: `mask.on(grid)` is the way back to it."""
     warnings: tuple[str, ...] = ()
+    assumed_scheme: str | None = None
+    """How the reference's labels were read, when nobody said."""
 
     @property
     def grid(self) -> Grid:

@@ -21,8 +21,8 @@ def encode_mask(mask: LabelMap) -> bytes:
 
 def read_mask(
     path: Path, scheme: Scheme | None = None, name: str | None = None
-) -> tuple[LabelMap, tuple[str, ...], bool]:
-    """The mask in our labels, warnings about it, and whether its scheme was assumed."""
+) -> tuple[LabelMap, tuple[str, ...], str | None]:
+    """The mask in our labels, warnings about it, and the title of its scheme if that was assumed."""
     file = open_nifti(path, name)
     data, warnings = file.voxels()
     box = bounding_box(data) or (slice(0, 1),) * 3
@@ -37,17 +37,16 @@ def read_mask(
     found = {int(value) for value in values}
 
     marked = tuple(region for region in REGIONS if region in file.description.split())
-    assumed = False
+    assumed = None
     if file.description.startswith(_OUR_MARK) and marked and found <= set(Tissue):
         scheme = Scheme("", SCHEMES["brats2023"].tissues, marked)
     elif scheme is None:
-        scheme, assumed = guess_scheme(found), bool(found)
+        scheme = guess_scheme(found)
+        assumed = scheme.title if scheme and found else None
     if scheme is None or not found <= scheme.tissues.keys():
         reason = f"do not fit {scheme.title}" if scheme else "have no single usual meaning"
         listed = ", ".join(map(str, sorted(found)))
         raise InputError(f"{file.name} has the labels {listed}, which {reason}. {HOW_TO_NAME}")
-    if assumed:
-        warnings = (*warnings, f"{file.name} is read as {scheme.title}.")
 
     labels = np.zeros(data.shape, np.uint8, order="F")
     for value in found:

@@ -74,7 +74,9 @@ def _read_case(name: str, files: Mapping[str, NamedFile], scheme: Scheme | None)
         if "t1ce" in sequences:
             _require_enhancement(mask, mask_name, sequences["t1ce"], grid_name)
     grids[REFERENCE] = uploaded.grid
-    return replace(case, reference=mask, uploaded_grids=grids, warnings=(*warnings, *noted))
+    return replace(
+        case, reference=mask, uploaded_grids=grids, warnings=(*warnings, *noted), assumed_scheme=assumed
+    )
 
 
 def _read_scan(file: NamedFile) -> tuple[Volume, tuple[str, ...]]:

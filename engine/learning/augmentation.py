@@ -41,11 +41,13 @@ def random_contrast(
     waves, phases = normal(0.025, 3, 6), normal(3, 6)
     field_weights, class_shifts = normal(0.08, 6, channel_count), normal(0.15, class_count, channel_count)
     class_shifts[0] = 0
+    tumour_gain = (normal(0.3, channel_count, 1) - 0.1).exp()
 
     def apply(values: Tensor, positions_mm: Tensor, shares: Tensor) -> Tensor:
         middle = values.mean(dim=2, keepdim=True)
         field = torch.sin(positions_mm @ waves + phases) @ field_weights
-        values = middle + (values - middle) * spread + (field + shares @ class_shifts)[..., None]
+        faded = middle * torch.lerp(tumour_gain, torch.ones_like(tumour_gain), shares[:, :1, None])
+        values = faded + (values - middle) * spread + (field + shares @ class_shifts)[..., None]
         return (values + (bright_gain - 1) * (values - 0.5).relu()) * gain + shift
 
     return apply

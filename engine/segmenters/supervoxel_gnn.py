@@ -93,9 +93,9 @@ def presets(name: str) -> Mapping[str, Settings]:
     )
     compact = replace(
         paper,
-        first=StageSettings(6, 64, 16, context=True),
+        first=StageSettings(6, 64, 16, dropout=0.2, context=True),
         second=StageSettings(4, 48, 16),
-        recipe=Recipe(120, 0.004, 0.05, averaging=0.99),
+        recipe=Recipe(70, 0.004, 0.05, averaging=0.99),
         refined_supervoxels=Supervoxels(200_000, alpha=0.3),
         saturate=False,
         placement=True,
@@ -216,7 +216,7 @@ class SupervoxelGnn:
         """Dice over voxels, from the nodes' tallies."""
         stages = self._run_stages(network, example, None)
         logits, tally = stages[-1]
-        chosen = by_region(logits.softmax(1)) > 0.5
+        chosen = by_region(logits.softmax(1)) > self.settings.cleaning.threshold
         shared, predicted = (
             (chosen * voxels).sum(0).tolist() for voxels in (by_region(tally), tally.sum(1, keepdim=True))
         )

@@ -1,0 +1,1 @@
+"""Everything that is stored: tables, queries, migrations and files."""

@@ -1,0 +1,67 @@
+"""The job queue. Each change is one conditional UPDATE, so workers cannot both win."""
+
+import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, select, update
+
+from db.connection import transaction
+from db.tables import JobRow, now
+
+ACTIVE = ("queued", "running")
+MAX_ATTEMPTS = 2
+STALE_AFTER = datetime.timedelta(seconds=20)
+
+
+def submit(kind: str, lane: str, arguments: dict[str, Any]) -> int:
+    job = JobRow(kind=kind, lane=lane, arguments=arguments)
+    with transaction() as session:
+        session.add(job)
+    return job.id
+
+
+def get(job_id: int) -> JobRow | None:
+    with transaction() as session:
+        return session.get(JobRow, job_id)
+
+
+def active() -> list[JobRow]:
+    with transaction() as session:
+        return list(session.scalars(select(JobRow).where(JobRow.status.in_(ACTIVE)).order_by(JobRow.id)))
+
+
+def claim(lane: str) -> JobRow | None:
+    """Take the lane's oldest waiting job, or one whose worker has died."""
+    for job in active():
+        abandoned = job.heartbeat is not None and job.heartbeat < now() - STALE_AFTER
+        if job.lane != lane or (job.status == "running" and not abandoned):
+            continue
+        unchanged = (JobRow.id == job.id, JobRow.status == job.status, JobRow.attempts == job.attempts)
+        if job.attempts >= MAX_ATTEMPTS:
+            reason = "The worker stopped twice while on this job. It may have run out of memory."
+            _update(*unchanged, status="failed", message=reason, arguments={})
+        elif _update(*unchanged, status="running", attempts=job.attempts + 1, heartbeat=now()):
+            job.status, job.attempts = "running", job.attempts + 1
+            return job
+    return None
+
+
+def report(job: JobRow, **values: Any) -> bool:
+    """Beat the heart and set `values`. False once the job is cancelled, or is another worker's."""
+    ours = (JobRow.id == job.id, JobRow.status == "running", JobRow.attempts == job.attempts)
+    return _update(*ours, heartbeat=now(), **values)
+
+
+def cancel(job_id: int) -> None:
+    _update(JobRow.id == job_id, JobRow.status.in_(ACTIVE), status="cancelled", arguments={})
+
+
+def forget_ended(age: datetime.timedelta) -> None:
+    with transaction() as session:
+        session.execute(delete(JobRow).where(JobRow.status.not_in(ACTIVE), JobRow.created < now() - age))
+
+
+def _update(*conditions: ColumnElement[bool], **values: Any) -> bool:
+    with transaction() as session:
+        changed = session.scalar(update(JobRow).where(*conditions).values(**values).returning(JobRow.id))
+    return changed is not None

@@ -1,0 +1,110 @@
+"""The schema. A change here needs a migration in `migrations/versions/`."""
+
+import datetime
+from typing import Any, ClassVar
+
+from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+
+def now() -> datetime.datetime:
+    """UTC, without the zone, which SQLite does not keep."""
+    return datetime.datetime.now(datetime.UTC).replace(tzinfo=None)
+
+
+class Base(DeclarativeBase):
+    # SQLite's migrations can alter only those constraints that have names.
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {dict[str, Any]: JSON, list[str]: JSON, float: Double}
+
+
+class CaseRow(Base):
+    __tablename__ = "cases"
+    # Links hold a case's id, so a deleted one's must never pass to another patient.
+    __table_args__ = (UniqueConstraint("cohort", "name"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    cohort: Mapped[str]
+    name: Mapped[str]
+    patient: Mapped[str]
+    scan_date: Mapped[datetime.date | None]
+    tumour_type: Mapped[str | None]
+    treatment_status: Mapped[str | None]
+    split: Mapped[str | None]
+    attributes: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """The other columns of the cohort's table."""
+    synthetic: Mapped[bool]
+    folder: Mapped[str]
+    files: Mapped[dict[str, Any]]
+    """By role: `stored`, the file's name in the folder, and `uploaded`, the name it came with."""
+    scan_digest: Mapped[str]
+    reference_digest: Mapped[str | None]
+    assumed_scheme: Mapped[str | None]
+    reference_volumes_ml: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    warnings: Mapped[list[str]]
+    created: Mapped[datetime.datetime] = mapped_column(default=now)
+
+
+class PredictionRow(Base):
+    __tablename__ = "predictions"
+    __table_args__ = (
+        UniqueConstraint("case_id", "scan_digest", "preparation_version", "model", "model_version"),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id", ondelete="CASCADE"))
+    scan_digest: Mapped[str]
+    preparation_version: Mapped[int]
+    model: Mapped[str]
+    model_version: Mapped[str]
+    """A digest of the weights and the settings."""
+    file: Mapped[str]
+    sequences: Mapped[list[str]]
+    volumes_ml: Mapped[dict[str, Any]]
+    seconds: Mapped[float]
+    device: Mapped[str]
+    created: Mapped[datetime.datetime] = mapped_column(default=now)
+    scores: Mapped[list["ScoreRow"]] = relationship(lazy="selectin", passive_deletes=True)
+
+
+class ScoreRow(Base):
+    __tablename__ = "scores"
+
+    prediction_id: Mapped[int] = mapped_column(
+        ForeignKey("predictions.id", ondelete="CASCADE"), primary_key=True
+    )
+    reference_digest: Mapped[str] = mapped_column(primary_key=True)
+    region: Mapped[str] = mapped_column(primary_key=True)
+    dice: Mapped[float]
+    hd95_mm: Mapped[float]
+    accuracy: Mapped[float]
+    precision: Mapped[float]
+    sensitivity: Mapped[float]
+    specificity: Mapped[float]
+    reference_ml: Mapped[float]
+    predicted_ml: Mapped[float]
+
+
+class JobRow(Base):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "status", "lane"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    lane: Mapped[str]
+    arguments: Mapped[dict[str, Any]]
+    status: Mapped[str] = mapped_column(default="queued")
+    """queued, running, done, failed or cancelled."""
+    attempts: Mapped[int] = mapped_column(default=0)
+    heartbeat: Mapped[datetime.datetime | None]
+    progress: Mapped[float] = mapped_column(default=0.0)
+    message: Mapped[str] = mapped_column(default="")
+    result: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    created: Mapped[datetime.datetime] = mapped_column(default=now)

@@ -1,0 +1,92 @@
+"""Commands from files to files. They need no database."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from engine.cli.console import Batch, Json, Labels, tell
+from engine.errors import InputError
+from engine.segmenters.registry import DEFAULT_MODEL
+
+
+def inspect(file: Path, as_json: Json = False) -> None:
+    """Show a NIfTI file's geometry, as stored."""
+    from engine.workflows.inspecting import inspect_file
+
+    facts = inspect_file(file)
+    if as_json:
+        print(json.dumps(facts))
+        return
+    tell("Warning", *facts.pop("warnings"))
+    for name, value in facts.items():
+        print(f"{name:<12} {' x '.join(map(str, value)) if isinstance(value, list) else value}")
+
+
+def segment(
+    cases: Annotated[list[Path], typer.Argument(help="A case's folder or zip, or a folder of those.")],
+    out: Annotated[Path, typer.Option(file_okay=False, help="Gets one <case>.nii.gz for each case.")],
+    model: Annotated[
+        str, typer.Option(help="A name from `tumorboard models`, or a model's folder.")
+    ] = DEFAULT_MODEL,
+) -> None:
+    """Write each case's mask: 1 core, 2 oedema, 3 enhancing tumour, on the input's own grid."""
+    from engine.imaging.discovery import FoundCase, find_cases
+    from engine.workflows.models import find_model
+    from engine.workflows.segmenting import segment_to_file
+
+    chosen, batch = find_model(model), Batch()
+    found: list[FoundCase] = []
+    batch.each("Finding", cases, lambda path: found.extend(find_cases(path)))
+    written: set[str] = set()
+
+    def segment_one(case: FoundCase) -> None:
+        if case.name.casefold() in written:
+            raise InputError(
+                f"A second case is named {case.name}, and its mask would replace the first's. Rename it."
+            )
+        result, warnings = segment_to_file(case, chosen, out)
+        written.add(case.name.casefold())
+        tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
+        volumes = ", ".join(f"{region} {ml:.1f} ml" for region, ml in result.mask.volumes_ml().items())
+        print(f"{case.name}: {volumes}")
+
+    batch.each("Segmenting", found, segment_one)
+    batch.finish()
+
+
+def score(
+    reference: Annotated[Path, typer.Argument(help="A mask, or a folder of masks or of cases.")],
+    prediction: Annotated[Path, typer.Argument(help="The same; matched by case name.")],
+    csv: Annotated[Path | None, typer.Option(dir_okay=False, help="Default: standard output.")] = None,
+    rules: Annotated[str, typer.Option(help="Lesion rules: glioma or metastasis.")] = "glioma",
+    labels: Labels = None,
+    prediction_labels: Annotated[
+        str | None, typer.Option(help="If the predictions' scheme differs from --labels.")
+    ] = None,
+) -> None:
+    """Score masks against references, as the BraTS 2023 evaluator does: a row per case and region."""
+    from engine.imaging.labels import parse_scheme
+    from engine.reporting.tables import to_csv
+    from engine.workflows.scoring import MaskPair, lesion_rules, pair_masks, save_scores, score_pair
+
+    lesion_rules(rules)
+    schemes = parse_scheme(labels), parse_scheme(prediction_labels or labels)
+    pairs, problems = pair_masks(reference, prediction)
+    rows: list[dict[str, Any]] = []
+
+    def score_one(pair: MaskPair) -> None:
+        scored, notes = score_pair(pair, rules, *schemes)
+        batch.note(*notes)
+        rows.extend(scored)
+
+    batch = Batch()
+    batch.each("Scoring", pairs, score_one)
+    batch.fail(*problems)
+    if rows and csv:
+        save_scores(rows, csv)
+    elif rows:
+        sys.stdout.write(to_csv(rows))
+    batch.finish()

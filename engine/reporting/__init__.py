@@ -1,0 +1,1 @@
+"""Results in the form that people read: tables, sentences and pictures."""

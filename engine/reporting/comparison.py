@@ -1,0 +1,138 @@
+"""Several models' results on one case, as a sentence and a table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from statistics import mean
+from typing import Any
+
+from engine.imaging.volume import REGION_TITLES, REGIONS
+from engine.reporting import palette
+
+_TIE = 0.005
+_LEAST_TUMOUR_ML = 0.05
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    digits: int
+    higher_is_better: bool | None = None
+
+
+SCORE_COLUMNS = {
+    "dice": Column("Dice", 3, True),
+    "hd95_mm": Column("HD95 (mm)", 1, False),
+    "precision": Column("Precision", 3, True),
+    "sensitivity": Column("Sensitivity", 3, True),
+    "specificity": Column("Specificity", 4, True),
+    "accuracy": Column("Accuracy", 4, True),
+}
+_OTHER_COLUMNS = {"volume_ml": Column("Volume (ml)", 1), "seconds": Column("Time (s)", 2)}
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    model: str
+    version: str
+    colour: str
+    seconds: float
+    device: str
+    volumes_ml: Mapping[str, float]
+    scores: Mapping[str, Mapping[str, float]]
+    """By region, then by a key of `SCORE_COLUMNS`. Empty where there is no reference."""
+    saw_case: bool
+    mask_file: str
+
+    @property
+    def caption(self) -> str:
+        if not self.scores:
+            return volumes_caption(self.volumes_ml)
+        return "Dice  " + "  ".join(
+            f"{region} {self.scores[region]['dice']:.2f}" for region in REGIONS if region in self.scores
+        )
+
+
+def volumes_caption(volumes_ml: Mapping[str, float]) -> str:
+    return "  ".join(f"{region} {ml:.1f}" for region, ml in volumes_ml.items()) + " ml"
+
+
+def headline(results: Sequence[ModelResult]) -> str:
+    if not results:
+        return "No model has segmented this case yet."
+    if not all(result.scores for result in results):
+        return _volumes_headline(results)
+    dice = {result.model: mean(scores["dice"] for scores in result.scores.values()) for result in results}
+    first, *others = sorted(dice, key=lambda model: -dice[model])
+    regions = list(results[0].scores)
+    measure = "mean Dice" if len(regions) > 1 else f"{REGION_TITLES[regions[0]].lower()} Dice"
+    if not others:
+        return f"On this case {first} has a {measure} of {dice[first]:.3f}."
+    second = others[0]
+    level = [first, *(model for model in others if dice[first] - dice[model] < _TIE)]
+    if len(level) > 1:
+        who = f"{', '.join(level[:-1])} and {level[-1]}"
+        return f"On this case {who} are level, at a {measure} of about {dice[first]:.2f}."
+    return (
+        f"On this case {first} is closest to the reference: {measure} {dice[first]:.3f}, "
+        f"against {dice[second]:.3f} for {second}."
+    )
+
+
+def _volumes_headline(results: Sequence[ModelResult]) -> str:
+    volumes = [result.volumes_ml["WT"] for result in results]
+    who = f"{results[0].model} finds" if len(results) == 1 else f"The {len(results)} models find"
+    if max(volumes) < _LEAST_TUMOUR_ML:
+        return f"{who} no tumour."
+    extent = " to ".join(dict.fromkeys(f"{ml:.1f}" for ml in (min(volumes), max(volumes))))
+    return f"{who} {extent} ml of tumour, oedema included."
+
+
+def result_rows(results: Sequence[ModelResult], reference_ml: Mapping[str, float]) -> list[dict[str, Any]]:
+    return [
+        {
+            "model": result.model,
+            "model_version": result.version,
+            "region": region,
+            **result.scores.get(region, {}),
+            "volume_ml": result.volumes_ml.get(region),
+            "reference_ml": reference_ml.get(region),
+            "seconds": result.seconds,
+        }
+        for region in REGIONS
+        for result in results
+    ]
+
+
+def table_html(results: Sequence[ModelResult], reference_ml: Mapping[str, float]) -> str:
+    """A block of rows for each region, with the best of each score in bold."""
+    columns = (SCORE_COLUMNS if reference_ml else {}) | _OTHER_COLUMNS
+    colours = {result.model: result.colour for result in results} | {"Reference": palette.REFERENCE}
+    head = "".join(f"<th>{column.title}</th>" for column in columns.values())
+    blocks = []
+    for region in REGIONS:
+        rows = [row for row in result_rows(results, reference_ml) if row["region"] == region]
+        if region in reference_ml:
+            rows.append({"model": "Reference", "volume_ml": reference_ml[region]})
+        lead = f'<th scope="rowgroup" rowspan="{len(rows)}">{REGION_TITLES[region]} ({region})</th>'
+        lines = (
+            f"<tr>{lead if row is rows[0] else ''}"
+            f'<th scope="row"><i style="background:{colours[row["model"]]}"></i>{escape(row["model"])}</th>'
+            f"{''.join(_cell(key, column, row, rows) for key, column in columns.items())}</tr>"
+            for row in rows
+        )
+        blocks.append(f"<tbody>{''.join(lines)}</tbody>")
+    return (
+        f'<table class="scores"><thead><tr><th>Region</th><th>Model</th>{head}</tr></thead>'
+        f"{''.join(blocks)}</table>"
+    )
+
+
+def _cell(key: str, column: Column, row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str:
+    if row.get(key) is None:
+        return f"<td>{'n/a' if 'region' in row else ''}</td>"
+    shown = {round(other[key], column.digits) for other in rows if other.get(key) is not None}
+    best = (max if column.higher_is_better else min)(shown)
+    wins = column.higher_is_better is not None and len(shown) > 1 and round(row[key], column.digits) == best
+    text = f"{row[key]:.{column.digits}f}"
+    return f"<td>{f'<b>{text}</b>' if wins else text}</td>"

@@ -1,0 +1,112 @@
+"""What the viewer draws, as one block of bytes that is the same each time.
+
+Four bytes give the length of a JSON header. Gzipped 8-bit volumes follow it, sequences and then
+masks, each with axes towards superior, anterior and right, the last running fastest.
+"""
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from isal import igzip
+
+from engine.imaging.case import Case
+from engine.imaging.grid import Grid, bounding_box, regrid
+from engine.imaging.naming import ROLE_TITLES
+from engine.imaging.preparation import background_of, foreground
+from engine.imaging.volume import REGION_TITLES, REGIONS, LabelMap, Volume
+from engine.reporting import palette
+
+_MARGIN_VOXELS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Pane:
+    title: str
+    colour: str = palette.REFERENCE
+    caption: str = ""
+    mask: LabelMap | None = None
+    is_reference: bool = False
+
+
+def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, synthetic: bool) -> bytes:
+    """`identity` tells the viewer when it is still on the same case, and so keeps its place."""
+    axial = case.grid.axial()
+    brain, crop = foreground(case)
+    shown = regrid(brain, crop, axial).copy()
+    for pane in panes:
+        if pane.mask:
+            shown |= pane.mask.on(axial).data > 0
+    box = bounding_box(shown, _MARGIN_VOXELS) or ()
+    grid = axial.cropped(box)
+    with ThreadPoolExecutor() as pool:
+        scans = list(pool.map(lambda scan: _grey_levels(scan, grid), case.sequences.values()))
+        masks = [pane.mask.on(grid).data if pane.mask else np.zeros(grid.shape, np.uint8) for pane in panes]
+        blobs = list(pool.map(_compress, [*(levels for levels, _ in scans), *masks]))
+    header = {
+        "identity": identity,
+        "synthetic": synthetic,
+        "shape": grid.shape,
+        "spacing": grid.spacing_mm.tolist(),
+        "affine": grid.affine[:3].tolist(),
+        "firstSlice": [side.start for side in box],
+        "sliceCount": axial.shape,
+        "tumour": _tumour_centre(masks),
+        "sequences": [
+            {"title": ROLE_TITLES[name], **scale}
+            for name, (_, scale) in zip(case.sequences, scans, strict=True)
+        ],
+        "panes": [
+            {
+                "title": pane.title,
+                "colour": pane.colour,
+                "caption": pane.caption,
+                "isReference": pane.is_reference,
+                "regions": pane.mask.regions if pane.mask else [],
+            }
+            for pane in panes
+        ],
+        "tissues": [{"title": title, "colour": colour} for title, colour in palette.TISSUES.values()],
+        "regions": {
+            name: {"title": REGION_TITLES[name], "labels": labels} for name, labels in REGIONS.items()
+        },
+        "colours": {
+            "agreed": palette.AGREED,
+            "missed": palette.MISSED,
+            "extra": palette.EXTRA,
+            "oneRegion": palette.ONE_REGION,
+        },
+        "lengths": [len(blob) for blob in blobs],
+    }
+    text = json.dumps(header).encode()
+    return b"".join([len(text).to_bytes(4, "little"), text, *blobs])
+
+
+def _compress(volume: np.ndarray) -> bytes:
+    return igzip.compress(volume.tobytes(), compresslevel=1, mtime=0)
+
+
+def _grey_levels(scan: Volume, grid: Grid) -> tuple[np.ndarray, dict[str, float]]:
+    """Levels from 0 to 255; the intensities at both ends; and the level to open as white."""
+    data = regrid(scan.data, scan.grid, grid)
+    signal = data != background_of(scan)
+    sample = data[::2, ::2, ::2][signal[::2, ::2, ::2]]
+    low, white, high = np.percentile(sample if sample.size else data, [0.5, 99.8, 99.99]).tolist()
+    low = min(low, 0.0)
+    per_level = (high - low) / 255 or 1.0
+    levels = ((data - np.float32(low)) / np.float32(per_level) + 0.5).clip(0, 255).astype(np.uint8)
+    levels *= signal
+    return levels, {"low": low, "high": high, "white": min(255.0, 1.05 * (white - low) / per_level)}
+
+
+def _tumour_centre(masks: Sequence[np.ndarray]) -> list[int] | None:
+    """A voxel of the first mask with any tumour, in the middle of its fullest axial slice."""
+    for mask in masks:
+        areas = np.count_nonzero(mask, axis=(1, 2))
+        if areas.any():
+            points = np.argwhere(mask[areas.argmax()])
+            nearest = np.square(points - np.median(points, axis=0)).sum(axis=1).argmin()
+            return [int(areas.argmax()), *points[nearest].tolist()]
+    return None

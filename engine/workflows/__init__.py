@@ -1,0 +1,1 @@
+"""What a user does. Pages and commands are thin faces of these."""

@@ -1,0 +1,84 @@
+"""The dashboard's side of jobs: asking for work, following it, and keeping workers alive."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import engine
+from db import jobs
+from db.files import new_name, room, whole_folder
+from db.tables import JobRow
+from engine.errors import InputError
+from engine.imaging.discovery import FoundCase
+from engine.workflows.library import require_name
+
+Job = JobRow
+INTERACTIVE, BATCH = "interactive", "batch"
+
+_workers: dict[str, subprocess.Popen[bytes]] = {}
+_starting = threading.Lock()
+
+
+def submit_upload(found: Sequence[FoundCase], cohort: str, models: Sequence[str], labels: str | None) -> int:
+    """Copy the uploads to disk, and queue their import and segmentation."""
+    require_name("cohort", cohort)
+    for case in found:
+        require_name("case", case.name)
+    if len({case.name for case in found}) < len(found):
+        raise InputError("Two of these cases have the same name. Rename one.")
+    staging, staged = new_name(), []
+    with whole_folder(room("uploads") / staging) as folder:
+        for index, case in enumerate(found):
+            (folder / str(index)).mkdir()
+            files = case.on_disk(folder / str(index))
+            listed = {role: (f"{index}/{file.path.name}", file.name) for role, file in files.items()}
+            staged.append({"name": case.name, "files": listed})
+    arguments = {"staging": staging, "uploads": staged, "cohort": cohort, "models": models, "labels": labels}
+    return jobs.submit("upload", INTERACTIVE if len(found) == 1 else BATCH, arguments)
+
+
+def submit_segmentation(case_id: int, models: Sequence[str]) -> int:
+    return jobs.submit("segment", INTERACTIVE, {"case_id": case_id, "models": models})
+
+
+def submit_example() -> int:
+    return jobs.submit("example", INTERACTIVE, {})
+
+
+def get_job(job_id: int) -> Job | None:
+    return jobs.get(job_id)
+
+
+def active_jobs() -> list[Job]:
+    return jobs.active()
+
+
+def is_active(job: Job) -> bool:
+    return job.status in jobs.ACTIVE
+
+
+def cancel_job(job_id: int) -> None:
+    jobs.cancel(job_id)
+
+
+def ensure_workers() -> None:
+    """Keep the interactive worker warm, and start the batch worker when it first has work."""
+    with _starting:
+        for lane in {INTERACTIVE, *(job.lane for job in jobs.active())}:
+            if lane not in _workers or _workers[lane].poll() is not None:
+                _workers[lane] = _start_worker(lane)
+
+
+def _start_worker(lane: str) -> subprocess.Popen[bytes]:
+    cores = os.cpu_count() or 1
+    threads = str(min(cores, 8) if lane == INTERACTIVE else max(cores - 1, 1))
+    budget = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), threads)
+    return subprocess.Popen(
+        [sys.executable, "-m", "engine.workflows.worker", lane, str(os.getpid())],
+        stdin=subprocess.DEVNULL,
+        cwd=Path(engine.__file__).parents[1],
+        env={**budget, **os.environ, "TUMORBOARD_HOME": str(room())},
+    )

@@ -1,0 +1,15 @@
+"""How a workflow tells its caller how far it is."""
+
+from collections.abc import Callable
+
+Progress = Callable[[float, str], None]
+"""Takes the share done, from 0 to 1, and what is being done. It raises to cancel the work."""
+
+
+def silent(share: float, message: str) -> None:
+    """For callers who do not show progress."""
+
+
+def part_of(progress: Progress, index: float, count: float) -> Progress:
+    """Progress within one of `count` equal parts."""
+    return lambda share, message: progress((index + share) / count, message)

@@ -1,0 +1,110 @@
+"""Scores of mask files against reference files, with no database."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from db.files import write_whole
+from engine.errors import InputError, unknown_name
+from engine.evaluation.lesions import RULES, LesionRules
+from engine.evaluation.scores import score_mask
+from engine.imaging.discovery import nifti_files
+from engine.imaging.labels import Scheme
+from engine.imaging.masks import align_mask, read_mask, require_oedema_outside
+from engine.imaging.naming import REFERENCE, SEQUENCES, case_of_mask, role_of
+from engine.reporting.tables import to_csv
+
+
+@dataclass(frozen=True)
+class MaskPair:
+    case: str
+    reference: Path
+    prediction: Path
+
+
+def pair_masks(reference: Path, prediction: Path) -> tuple[list[MaskPair], list[str]]:
+    """Pairs by case name, and a message for each side that has masks left over."""
+    references, predictions = _masks_in(reference), _masks_in(prediction)
+    if prediction.is_file() and len(references) == 1:
+        predictions = dict.fromkeys(references, prediction)
+    pairs = [
+        MaskPair(case, path, predictions[case]) for case, path in references.items() if case in predictions
+    ]
+    problems = []
+    for ours, theirs, lacking in (
+        (references, predictions, prediction),
+        (predictions, references, reference),
+    ):
+        if left := [case for case in ours if case not in theirs]:
+            listed = ", ".join(left[:5]) + (f" and {len(left) - 5} more" if len(left) > 5 else "")
+            problems.append(
+                f"Not scored, as {lacking} has no mask for them: {listed}. Name masks <case>.nii.gz."
+            )
+    return pairs, problems
+
+
+def score_pair(
+    pair: MaskPair, rules: str, scheme: Scheme | None, prediction_scheme: Scheme | None
+) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
+    """A row for each region, and notes on how both files were read."""
+    names = str(pair.reference), str(pair.prediction)
+    reference, warnings, assumed = read_mask(pair.reference, scheme, names[0])
+    if assumed:
+        require_oedema_outside(reference, names[0])
+    prediction, more_warnings, also_assumed = read_mask(pair.prediction, prediction_scheme, names[1])
+    # Either may be a crop of the other, so the larger grid holds both.
+    if prediction.data.size > reference.data.size:
+        reference = align_mask(reference, names[0], prediction.grid, names[1])
+    else:
+        prediction = align_mask(prediction, names[1], reference.grid, names[0])
+    scores = score_mask(reference, prediction, lesion_rules(rules))
+    if not scores:
+        raise InputError(
+            f"{names[0]} marks only {reference.regions[0]}, and {names[1]} only {prediction.regions[0]}. "
+            "Check --labels."
+        )
+    rows = [
+        {"case": pair.case, "rules": rules, "region": region, **values} for region, values in scores.items()
+    ]
+    readings = zip(("References", "Predictions"), (assumed, also_assumed), strict=True)
+    return rows, (*warnings, *more_warnings, *(f"{side} are read as {how}." for side, how in readings if how))
+
+
+def lesion_rules(name: str) -> LesionRules:
+    if name not in RULES:
+        raise unknown_name("set of lesion rules", name, RULES)
+    return RULES[name]
+
+
+def save_scores(rows: list[dict[str, Any]], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, to_csv(rows).encode())
+
+
+def _masks_in(path: Path) -> dict[str, Path]:
+    """A mask file, a folder of them, a case's folder, or a folder of cases' folders."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    folders = [] if path.is_file() else [path, *sorted(filter(Path.is_dir, path.iterdir()))]
+    named = [(_case_of(path), path)] if path.is_file() else []
+    for folder in folders:
+        files = nifti_files(folder)
+        if sum(role_of(file.name) in SEQUENCES for file in files) > 1 or folder != path:
+            masks = [file for file in files if role_of(file.name) not in SEQUENCES]
+            masks = [file for file in masks if role_of(file.name) == REFERENCE] or masks
+            named += [(folder.resolve().name, file) for file in masks]
+        else:
+            named += [(_case_of(file), file) for file in files]
+    found: dict[str, Path] = {}
+    for case, file in named:
+        if found.setdefault(case, file) != file:
+            raise InputError(
+                f"{found[case]} and {file} are both masks of {case}. Keep one, or name the file."
+            )
+    if not found:
+        raise InputError(f"{path} holds no masks (.nii or .nii.gz). Check the path.")
+    return found
+
+
+def _case_of(file: Path) -> str:
+    return case_of_mask(file.name) or file.resolve().parent.name

@@ -1,0 +1,95 @@
+"""A worker process: takes one lane's jobs until the dashboard that started it ends."""
+
+import contextlib
+import datetime
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from typing import Any
+
+import psutil
+
+from db import jobs
+from db.files import remove_folder, room
+from db.tables import JobRow
+from engine.errors import InputError
+
+_POLL_SECONDS = 0.05
+_HEARTBEAT_SECONDS = 2.0
+_LEFT_OVER_AFTER = datetime.timedelta(hours=1)
+
+_log = logging.getLogger(__name__)
+
+
+class _Cancelled(BaseException):
+    """Not an Exception, so that nothing on the way out takes it for a failure."""
+
+
+def run_job(job: JobRow) -> None:
+    from engine.workflows.tasks import TASKS
+
+    def progress(share: float, message: str) -> None:
+        if not jobs.report(job, progress=share, message=message):
+            raise _Cancelled
+
+    def beat() -> None:
+        while not ended.wait(_HEARTBEAT_SECONDS):
+            jobs.report(job)
+
+    ended = threading.Event()
+    threading.Thread(target=beat, daemon=True).start()
+    outcome: dict[str, Any] = {}
+    try:
+        outcome = {"status": "done", "result": TASKS[job.kind](progress, **job.arguments), "message": ""}
+    except _Cancelled:
+        pass
+    except (InputError, OSError) as error:
+        outcome = {"status": "failed", "message": str(error)}
+    except Exception as error:  # a fault of ours costs this job, not the worker
+        _log.exception("Job %d failed", job.id)
+        outcome = {
+            "status": "failed",
+            "message": f"Tumorboard failed with {error!r}. Its terminal has the details.",
+        }
+    finally:
+        ended.set()
+    if outcome:
+        jobs.report(job, progress=1.0, arguments={}, **outcome)
+    tidy(job.arguments.get("staging"))
+
+
+def tidy(finished_staging: str | None = None) -> None:
+    """Remove old jobs, and uploads that no job will read. A new upload may not have its job yet."""
+    jobs.forget_ended(_LEFT_OVER_AFTER)
+    wanted = {job.arguments.get("staging") for job in jobs.active()}
+    for folder in room("uploads").iterdir():
+        old = time.time() - folder.stat().st_mtime > _LEFT_OVER_AFTER.total_seconds()
+        if folder.name not in wanted and (old or folder.name == finished_staging):
+            remove_folder(folder)
+
+
+def _end_with(dashboard_pid: int) -> None:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        psutil.Process(dashboard_pid).wait()
+    os._exit(0)
+
+
+def main(lane: str, dashboard_pid: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the dashboard
+    threading.Thread(target=_end_with, args=(dashboard_pid,), daemon=True).start()
+    from engine.workflows.warming import warm_up
+
+    tidy()
+    warm_up()
+    while True:
+        if job := jobs.claim(lane):
+            run_job(job)
+        else:
+            time.sleep(_POLL_SECONDS)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], int(sys.argv[2]))

@@ -1,0 +1,118 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from engine.cli.main import main
+from engine.evaluation.overlap import Overlap
+from engine.workflows import library
+from tests.support import TINY, load, phantom, reorient, save, truncate, write_case
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["tumorboard", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        output = capsys.readouterr()
+        assert ended.value.code == status, output.err
+        return output
+
+    return run
+
+
+def test_the_installed_command_inspects_a_file(case_folder):
+    command = [shutil.which("tumorboard", path=Path(sys.executable).parent), "inspect", "--json"]
+    facts = json.loads(subprocess.check_output([*command, reorient(case_folder / "t1.nii.gz", "PIL")]))
+    assert (facts["shape"], facts["spacing_mm"], facts["orientation"]) == ([96, 76, 78], [2, 2, 2], "PIL")
+
+
+def test_segment_then_score_with_no_database(run, case_folder, tmp_path, home):
+    run("segment", shutil.make_archive(case_folder, "zip", case_folder), "--out", tmp_path / "out")
+    run("score", case_folder, tmp_path / "out", "--csv", tmp_path / "scores.csv")
+    rows = list(csv.DictReader((tmp_path / "scores.csv").read_text().splitlines()))
+    assert [(row["case"], row["region"]) for row in rows] == [
+        ("patient-1", name) for name in ("WT", "TC", "ET")
+    ]
+    assert float(rows[0]["dice"]) > 0.8
+    assert not home.exists()
+
+
+def test_storage_order_does_not_change_the_mask(run, case_folder, tmp_path):
+    for path in write_case(tmp_path / "turned").iterdir():
+        reorient(path, "ILP")
+    run("segment", case_folder, tmp_path / "turned", "--out", tmp_path / "out")
+    assert np.array_equal(
+        load(reorient(tmp_path / "out/patient-1.nii.gz", "ILP")), load(tmp_path / "out/turned.nii.gz")
+    )
+
+
+def test_a_thick_oblique_scan_gets_a_mask_on_its_own_grid(run, tmp_path):
+    case, affine = phantom(spacing_mm=1.0), np.eye(4)
+    affine[:3, :3] = Rotation.from_euler("xz", [12, 9], degrees=True).as_matrix() * [1, 1, 5]
+    for name, scan in case.sequences.items():
+        save(tmp_path / "thick" / f"{name}.nii", scan.data[:, :, ::5], affine)
+    run("segment", tmp_path / "thick", "--out", tmp_path)
+    assert np.allclose(nib.load(tmp_path / "thick.nii.gz").affine, affine, atol=1e-5)
+    assert Overlap.of(case.reference.data[:, :, ::5] > 0, load(tmp_path / "thick.nii.gz") > 0).dice > 0.8
+
+
+def test_in_a_batch_the_good_cases_are_still_done(run, tmp_path):
+    truncate(write_case(tmp_path / "in/a") / "t2.nii.gz")
+    (write_case(tmp_path / "in/b") / "t1ce.nii.gz").unlink()
+    write_case(tmp_path / "in/c")
+    write_case(tmp_path / "in/d/c")
+    truncated, missing, repeated = run(
+        "segment", tmp_path / "in", "--out", tmp_path / "out", status=2
+    ).err.splitlines()
+    assert truncated.startswith("Error: a: t2.nii.gz is truncated")
+    assert missing.startswith("Error: b has no T1ce scan")
+    assert "A second case is named c" in repeated
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["c.nii.gz"]
+
+
+def test_score_says_which_cases_have_no_prediction(run, tmp_path):
+    for path in ("truth/a_seg.nii.gz", "truth/b_seg.nii.gz", "guess/a.nii.gz"):
+        save(tmp_path / path, phantom().reference.data)
+    output = run("score", tmp_path / "truth", tmp_path / "guess", status=2)
+    assert "no mask for them: b." in output.err
+    assert "a,glioma,WT,1.0,0.0" in output.out
+
+
+def test_an_unknown_model_gets_the_known_ones(run, case_folder):
+    assert (
+        "Choose from: spatial-gnn" in run("segment", case_folder, "--model", "x", "--out", "x", status=2).err
+    )
+
+
+def test_import_train_and_segment_with_the_new_model(run, tmp_path):
+    for name in "ab":
+        write_case(tmp_path / "cohort" / name, phantom(spacing_mm=4.0))
+    (tmp_path / "cohort/cases.csv").write_text("case,split,grade\na,train,HGG\nb,val,\ngone,test,\n")
+    for _ in range(2):
+        assert "not found: gone" in run("import", tmp_path / "cohort", "--cohort", "mine").err
+    stored = [(case.name, case.split, case.attributes) for case in library.list_cases()]
+    assert stored == [("b", "val", {}), ("a", "train", {"grade": "HGG"})]
+
+    run(
+        "train",
+        "spatial-gnn",
+        "--cohort",
+        "mine",
+        "--epochs",
+        1,
+        *(f"--set={key}={value}" for key, value in TINY.items()),
+    )
+    listed = {model["name"]: model for model in json.loads(run("models", "--json").out)}
+    assert listed["spatial-gnn-mine"]["trained"]
+    assert listed["spatial-gnn-mine"]["sequences"] == ["t1", "t1ce", "t2", "flair"]
+    run("segment", tmp_path / "cohort/a", "--model", "spatial-gnn-mine", "--out", tmp_path)
+    assert load(tmp_path / "a.nii.gz").shape == phantom(spacing_mm=4.0).grid.shape

@@ -1,0 +1,66 @@
+import datetime
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import text
+
+from db import connection, jobs
+from db.connection import MIGRATIONS, SCHEMA_REVISION, transaction
+from db.files import room, whole_folder, write_whole
+from db.tables import Base
+from engine.errors import InputError
+
+
+def test_migrations_build_the_tables(home):
+    assert ScriptDirectory(str(MIGRATIONS)).get_current_head() == SCHEMA_REVISION
+    with transaction() as session:
+        assert compare_metadata(MigrationContext.configure(session.connection()), Base.metadata) == []
+        assert session.scalar(text("PRAGMA journal_mode")) == "wal"
+    assert home.stat().st_mode & 0o077 == 0
+
+
+def test_a_newer_database_is_refused():
+    with transaction() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    connection._engine.cache_clear()
+    with pytest.raises(InputError, match="Upgrade Tumorboard"):
+        jobs.active()
+
+
+def test_a_failed_write_leaves_nothing():
+    write_whole(room() / "file", b"old")
+    with pytest.raises(TypeError):
+        write_whole(room() / "file", "not bytes")
+    with pytest.raises(FileNotFoundError), whole_folder(room() / "folder") as folder:
+        (folder / "absent").read_bytes()
+    assert {path.name: path.read_bytes() for path in room().iterdir()} == {"file": b"old"}
+
+
+def test_each_job_is_claimed_once_and_only_in_its_lane():
+    submitted = [jobs.submit("kind", "interactive", {}) for _ in range(20)]
+    assert jobs.claim("batch") is None
+    with ThreadPoolExecutor(4) as pool:
+        claimed = list(pool.map(jobs.claim, ["interactive"] * 30))
+    assert sorted(job.id for job in claimed if job) == submitted
+
+
+def test_an_abandoned_job_is_retried_then_failed(monkeypatch):
+    job_id = jobs.submit("kind", "batch", {})
+    first = jobs.claim("batch")
+    assert jobs.claim("batch") is None
+    monkeypatch.setattr(jobs, "STALE_AFTER", datetime.timedelta(seconds=-1))
+    second = jobs.claim("batch")
+    assert (jobs.report(first), jobs.report(second)) == (False, True)
+    assert jobs.claim("batch") is None
+    assert jobs.get(job_id).status == "failed"
+
+
+def test_a_cancelled_job_stays_cancelled():
+    jobs.submit("kind", "batch", {})
+    job = jobs.claim("batch")
+    jobs.cancel(job.id)
+    assert not jobs.report(job, status="done")
+    assert jobs.get(job.id).status == "cancelled"
