@@ -1,0 +1,63 @@
+"""Starts the real dashboard and drives it in Chromium, for the benchmarks and the browser tests."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page, expect, sync_playwright
+
+LONG_WAIT_MS = 180_000  # a first run compiles the kernels
+
+
+def chromium_path() -> str | None:
+    names = (os.environ.get("TUMORBOARD_BROWSER", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium_path(), args=["--disable-gpu"])
+
+
+@contextmanager
+def dashboard(home: Path) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    """The address and the process of `tumorboard`, once it listens."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = shutil.which("tumorboard", path=Path(sys.executable).parent) or "tumorboard"
+    environment = {**os.environ, "TUMORBOARD_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
+    server = subprocess.Popen(
+        [command, "--port", str(port)], cwd=home.parent, env=environment, stdout=subprocess.DEVNULL
+    )
+    try:
+        deadline = time.monotonic() + 60
+        while not _listens(port):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError("The dashboard did not start.")
+            time.sleep(0.02)
+        yield f"http://127.0.0.1:{port}", server
+    finally:
+        server.terminate()
+        server.wait(30)
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def drop_files(page: Page, files: Iterable[Path]) -> None:
+    paths = sorted(files)
+    page.locator("input[type=file]").set_input_files(paths)
+    expect(page.get_by_role("combobox", name=f"File {len(paths)} is")).to_be_visible(timeout=LONG_WAIT_MS)
+
+
+def wait_for_panes(page: Page, count: int) -> None:
+    page.locator(".viewer[aria-busy=false] canvas").nth(count - 1).wait_for(timeout=LONG_WAIT_MS)

@@ -1,0 +1,95 @@
+"""Times file to mask beside MONAI's BraTS SegResNet: python -m benchmarks.segmentation CASE...
+
+Ours reads four files, segments and writes the mask. The peer only makes one pass over the cropped
+brain, already in memory, in whichever memory layout is faster. Its weights are random, which
+costs the same as trained ones.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import psutil
+import torch
+import typer
+from monai.networks.nets import SegResNet
+
+from engine.imaging.discovery import FoundCase, find_cases
+from engine.imaging.naming import SEQUENCES
+from engine.imaging.preparation import prepare
+from engine.imaging.reading import read_case
+from engine.learning.devices import best_device, describe_device
+from engine.segmenters.registry import ARCHITECTURES
+from engine.workflows.models import find_model
+from engine.workflows.segmenting import segment_to_file
+
+
+def warm_seconds(work: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats + 1):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times[1:])
+
+
+@torch.inference_mode()
+def peer_seconds(case: FoundCase, scratch: Path) -> float:
+    brain = torch.from_numpy(prepare(read_case(case.name, case.on_disk(scratch))).standardised(SEQUENCES))
+    padding = [side for size in reversed(brain.shape[1:]) for side in (0, -size % 8)]
+    batch = torch.nn.functional.pad(brain, padding)[None].to(best_device())
+    network = SegResNet(
+        blocks_down=(1, 2, 2, 4), blocks_up=(1, 1, 1), init_filters=16, in_channels=4, out_channels=3
+    )
+
+    def seconds_in(layout: torch.memory_format) -> float:
+        laid_out, inputs = (
+            network.to(best_device(), memory_format=layout).eval(),
+            batch.contiguous(memory_format=layout),
+        )
+        return warm_seconds(lambda: laid_out(inputs).cpu(), 2)
+
+    return min(seconds_in(torch.contiguous_format), seconds_in(torch.channels_last_3d))
+
+
+def time_command(paths: list[Path], scratch: Path) -> None:
+    started, peak = time.perf_counter(), 0
+    command = psutil.Popen(
+        [Path(sys.executable).with_name("tumorboard"), "segment", *paths, "--out", scratch],
+        stdout=subprocess.DEVNULL,
+    )
+    while command.poll() is None:
+        peak = max(peak, command.memory_info().rss)
+        time.sleep(0.005)
+    if command.wait():
+        raise RuntimeError("tumorboard segment failed.")
+    seconds = time.perf_counter() - started
+    print(f"Cold command, {len(paths)} path(s): {seconds:.1f} s, peak {peak / 1e9:.2f} GB")
+
+
+def main(paths: list[Path]) -> None:
+    print(describe_device(best_device()))
+    print("case", "SegResNet", *ARCHITECTURES, sep=" | ")
+    ratios: dict[str, list[float]] = {name: [] for name in ARCHITECTURES}
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        for case in (case for path in paths for case in find_cases(path)):
+            peer, cells = peer_seconds(case, scratch), []
+            for name in ARCHITECTURES:
+                ours = warm_seconds(partial(segment_to_file, case, find_model(name), scratch), 3)
+                ratios[name].append(peer / ours)
+                cells.append(f"{ours:.2f} s ({peer / ours:.1f}x)")
+            print(case.name, f"{peer:.2f} s", *cells, sep=" | ", flush=True)
+        for name, values in ratios.items():
+            print(f"{name}: median {statistics.median(values):.1f}x, least {min(values):.1f}x")
+        time_command(paths[:1], scratch)
+        time_command(paths, scratch)
+
+
+if __name__ == "__main__":
+    typer.run(main)

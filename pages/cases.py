@@ -1,0 +1,45 @@
+"""Cases: add a patient's scans, and find the ones added before."""
+
+import streamlit as st
+
+from engine.workflows import jobs, library
+from pages.widgets.case_list import case_list, open_case
+from pages.widgets.job_progress import follow, followed_job, problems_of, show_progress
+from pages.widgets.page import lead, notice, page, shown_errors
+from pages.widgets.upload import clear_upload_form, upload_form
+
+with page("Cases"):
+    job = followed_job()
+    problems = problems_of(job) if job else []
+    if job and not jobs.is_active(job):
+        del st.query_params["job"]
+        if job.status == "done" and not problems:
+            clear_upload_form()
+            open_case(job.result["case_ids"][0])
+    busy = bool(job and jobs.is_active(job))
+
+    cases = library.list_cases()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        lead(
+            "Add a patient's scans, or open a stored case."
+            if cases
+            else "Add a patient's scans to see the models segment them side by side."
+        )
+        if st.button("Open the synthetic example", disabled=busy):
+            follow(jobs.submit_example())
+    with st.container(), shown_errors():
+        upload_form(busy=busy)
+    with st.container():
+        for problem in problems:
+            notice("error", problem)
+        for running in [job] if job and busy else jobs.active_jobs():
+            show_progress(running.id)
+
+    if cases:
+        st.subheader(f"Stored cases ({len(cases):,})", anchor=False)
+        case_list(cases)
+    else:
+        notice(
+            "info",
+            "No scans at hand? Open the synthetic example: a generated brain with a tumour.",
+        )

@@ -1,0 +1,148 @@
+"""Compare: one case, with each model's mask and scores side by side."""
+
+import re
+
+import streamlit as st
+
+from engine.reporting.comparison import ModelResult, headline, table_html
+from engine.workflows import comparing, jobs, library
+from engine.workflows.library import StoredCase
+from engine.workflows.models import trained_models
+from pages.widgets.job_progress import follow, followed_job, problems_of, show_progress
+from pages.widgets.page import PAGES, lead, notice, number_in_address, page, small_print
+from pages.widgets.viewer import viewer
+
+SYNTHETIC = (
+    "Synthetic case: a generated phantom, not a patient. Its scores say nothing about accuracy on real scans."
+)
+DEFINITIONS = (
+    "One case (n = 1), so this does not rank the models; bold is the best here. HD95 is BraTS 2023's: "
+    "area-weighted, the larger of both directions, and 374 mm when one mask is empty. "
+    "Specificity and accuracy count the whole volume, so they are always near 1."
+)
+
+
+def choose_case(cases: list[StoredCase]) -> StoredCase:
+    labels = {case.id: f"{case.name} ({'synthetic' if case.synthetic else case.cohort})" for case in cases}
+    linked = number_in_address("case")
+
+    def switch() -> None:
+        st.query_params.from_dict({"case": st.session_state[f"case-{linked}"]})
+
+    case_id = st.selectbox(
+        "Case",
+        list(labels),
+        index=0 if linked is None else list(labels).index(linked) if linked in labels else None,
+        format_func=labels.__getitem__,
+        key=f"case-{linked}",
+        on_change=switch,
+        label_visibility="collapsed",
+    )
+    # Never another patient in place of the one that a link names.
+    case = library.get_case(case_id or linked or 0)
+    if linked is None:
+        st.query_params["case"] = str(case.id)
+    return case
+
+
+def choose_models(case: StoredCase, results: dict[str, ModelResult]) -> list[str]:
+    names, key = list(trained_models()), f"models-{case.id}"
+    most = comparing.MAX_PANES - bool(case.reference_digest)
+    if key not in st.session_state:
+        linked = [name for name in st.query_params.get_all("model") if name in names]
+        st.session_state[key] = list(dict.fromkeys(linked or results or names))[:most]
+    return st.multiselect(
+        "Models",
+        names,
+        key=key,
+        max_selections=most,
+        on_change=lambda: st.query_params.update(model=st.session_state[key]),
+        placeholder="Choose models",
+        label_visibility="collapsed",
+    )
+
+
+def offer_to_run(case: StoredCase, missing: list[str]) -> None:
+    job = followed_job()
+    if job and jobs.is_active(job):
+        show_progress(job.id)
+        return
+    if job:
+        del st.query_params["job"]
+        for problem in problems_of(job):
+            notice("error", problem)
+    if missing and st.button(
+        f"Run {len(missing)} model{'s' * (len(missing) > 1)} on this case", type="primary"
+    ):
+        follow(jobs.submit_segmentation(case.id, missing))
+
+
+@st.cache_resource(max_entries=8, show_spinner="Loading the scans")
+def payload(key: tuple[object, ...], _case: StoredCase, _results: list[ModelResult]) -> bytes:
+    return comparing.comparison_payload(_case, _results)
+
+
+def show_scores(case: StoredCase, results: list[ModelResult]) -> None:
+    st.html(table_html(results, case.reference_volumes_ml))
+    devices = "; ".join(dict.fromkeys(result.device for result in results))
+    small_print(
+        f"{DEFINITIONS if case.reference_digest else 'With no reference mask, there are no scores.'} "
+        f"Time is from loaded scans to mask, on {devices}."
+    )
+    stem = re.sub(r"[^\w.-]+", "_", case.name)
+    with st.container(horizontal=True):
+        st.download_button(
+            "Download table",
+            comparing.comparison_csv(case, results),
+            f"{stem}.csv",
+            "text/csv",
+            on_click="ignore",
+        )
+        for result in results:
+            mask, name = comparing.mask_bytes(case, result), f"{stem}_{result.model}.nii.gz"
+            label = "Mask of " + result.model.replace("_", r"\_")  # a label is Markdown
+            st.download_button(label, mask, name, "application/gzip", on_click="ignore")
+
+
+def show_case(cases: list[StoredCase]) -> None:
+    left, right = st.columns([1, 2])
+    with left:
+        case = choose_case(cases)
+    stored = comparing.stored_results(case)
+    with right:
+        chosen = choose_models(case, stored)
+    results = [stored[name] for name in chosen if name in stored]
+
+    with st.container(gap="xsmall"):
+        lead(headline(results) if chosen else "Choose the models to compare.")
+        if case.synthetic:
+            notice("warning", SYNTHETIC)
+        for warning in case.warnings:
+            notice("warning", warning)
+        if seen := [result.model for result in results if result.saw_case]:
+            notice(
+                "warning",
+                f"A case of this name was used to train or validate {', '.join(seen)}: "
+                "expect flattering results.",
+            )
+        offer_to_run(case, [name for name in chosen if name not in stored])
+    key = (
+        case.folder,
+        case.reference_digest,
+        *((result.model, result.version, result.colour) for result in results),
+    )
+    viewer(payload(key, case, results))
+    if results:
+        show_scores(case, results)
+    if case.assumed_scheme:
+        small_print(f"The reference's labels are read as {case.assumed_scheme}.")
+
+
+with page("Compare"):
+    if stored_cases := library.list_cases():
+        show_case(stored_cases)
+    else:
+        lead("There is nothing to compare yet.")
+        st.page_link(
+            PAGES["Cases"], label="Go to Cases to add a patient's scans, or to open the synthetic example"
+        )

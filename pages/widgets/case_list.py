@@ -1,0 +1,51 @@
+"""The stored cases, to open or delete."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from engine.reporting.tables import to_csv
+from engine.workflows import library
+from pages.widgets.page import PAGES, small_print
+
+
+def open_case(case_id: int) -> None:
+    st.switch_page(PAGES["Compare"], query_params={"case": str(case_id)})
+
+
+def case_list(cases: Sequence[library.StoredCase]) -> None:
+    models_run = library.models_run()
+    rows = [
+        {
+            "Case": case.name,
+            "Cohort": case.cohort,
+            "Data": "Synthetic" if case.synthetic else "Patient",
+            "Split": case.split or "",
+            "Reference mask": "Yes" if case.reference_digest else "No",
+            "Segmented by": ", ".join(models_run.get(case.id, [])),
+            "Added (UTC)": f"{case.created:%Y-%m-%d %H:%M}",
+        }
+        for case in cases
+    ]
+    # A selection is a row number, so it must not outlive the list that it was made in.
+    key = f"cases-{hash(tuple(case.id for case in cases))}"
+    table = st.dataframe(
+        rows, key=key, on_select="rerun", selection_mode="single-row-required", hide_index=True
+    )
+    chosen = cases[next(iter(table["selection"]["rows"]), 0)]
+    with st.container(horizontal=True):
+        if st.button("Open in Compare"):
+            open_case(chosen.id)
+        if st.button("Delete"):
+            _confirm_deletion(chosen)
+        st.download_button("Download list", to_csv(rows), "cases.csv", "text/csv", on_click="ignore")
+
+
+@st.dialog("Delete this case?")
+def _confirm_deletion(case: library.StoredCase) -> None:
+    small_print(
+        f"Tumorboard's copy of {case.name} ({case.cohort}) is removed for good, with its masks and scores."
+    )
+    if st.button("Delete for good", type="primary"):
+        library.delete_case(case.id)
+        st.rerun()

@@ -1,0 +1,34 @@
+"""Follows a job. Its number is in the address, so a reload or a restart finds it again."""
+
+import streamlit as st
+
+from engine.workflows import jobs
+from pages.widgets.page import number_in_address, small_print
+
+
+def follow(job_id: int) -> None:
+    st.query_params["job"] = str(job_id)
+    st.rerun()
+
+
+def followed_job() -> jobs.Job | None:
+    job_id = number_in_address("job")
+    return jobs.get_job(job_id) if job_id else None
+
+
+def problems_of(job: jobs.Job) -> list[str]:
+    return [job.message] if job.status == "failed" else list(job.result.get("problems", []))
+
+
+@st.fragment(run_every=0.25)
+def show_progress(job_id: int) -> None:
+    """Reruns the page when the job ends."""
+    jobs.ensure_workers()
+    job = jobs.get_job(job_id)
+    if job is None or not jobs.is_active(job):
+        st.rerun()
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        with st.container(gap="xsmall"):
+            small_print(job.message or "Waiting for a worker. One that has just started takes a few seconds.")
+            st.progress(job.progress)
+        st.button("Cancel", key=f"cancel-{job_id}", on_click=jobs.cancel_job, args=(job_id,))

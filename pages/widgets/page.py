@@ -1,0 +1,59 @@
+"""The frame of every screen, and text that stays text."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from html import escape
+from pathlib import Path
+from typing import Literal
+
+import streamlit as st
+
+from engine.errors import InputError
+
+PAGES = {"Cases": "pages/cases.py", "Compare": "pages/compare.py"}
+_STYLE = Path(__file__).with_name("page.css")
+
+
+@contextmanager
+def page(title: str) -> Iterator[None]:
+    """Every screen runs inside this: after a restart, a direct link runs it without `app.py`."""
+    from engine.workflows.jobs import ensure_workers
+
+    st.set_page_config(f"{title} - Tumorboard", layout="wide")
+    st.html(_STYLE)
+    with st.container(horizontal=True, vertical_alignment="center", key="navigation"):
+        st.html('<span class="brand">Tumorboard</span>', width="content")
+        for name, path in PAGES.items():
+            with st.container(width="content", key="current-page" if name == title else None):
+                st.page_link(path, label=name)
+        st.html('<div class="disclaimer">For research use. Not a medical device.</div>')
+    with shown_errors():
+        yield
+        ensure_workers()  # last, so that a starting worker does not slow the first page
+
+
+@contextmanager
+def shown_errors() -> Iterator[None]:
+    try:
+        yield
+    except (InputError, OSError) as error:
+        notice("error", str(error))
+
+
+# Streamlit's own text elements read Markdown, in which a case's name could be a link or a picture.
+def lead(text: str) -> None:
+    st.html(f'<h1 class="lead">{escape(text)}</h1>')
+
+
+def small_print(text: str) -> None:
+    st.html(f'<p class="small-print">{escape(text)}</p>')
+
+
+def notice(kind: Literal["info", "warning", "error"], text: str) -> None:
+    role = "alert" if kind == "error" else "note"
+    st.html(f'<div class="notice {kind}" role="{role}">{escape(text)}</div>')
+
+
+def number_in_address(name: str) -> int | None:
+    value = st.query_params.get(name, "")
+    return int(value) if value.isdecimal() and len(value) < 10 else None

@@ -1,0 +1,384 @@
+// Linked panes on 2-D canvases. The payload's layout is in engine/reporting/viewer_payload.py.
+
+// Axes 0, 1 and 2 run towards superior, anterior and right. On screen every axis runs backwards,
+// which puts superior and anterior at the top, and the patient's left on the right.
+const PLANES = {
+  axial: { title: "Axial", through: 0, down: 1, across: 2, letters: "RLAP" },
+  coronal: { title: "Coronal", through: 1, down: 0, across: 2, letters: "RLSI" },
+  sagittal: { title: "Sagittal", through: 2, down: 0, across: 1, letters: "APSI" },
+};
+const AGREED = 1, MISSED = 2, EXTRA = 3;
+const WHEEL_STEP_PIXELS = 40;
+
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+function element(tag, properties = {}, colour = null) {
+  const node = Object.assign(document.createElement(tag), properties);
+  if (colour) node.style.setProperty("--colour", colour);
+  return node;
+}
+
+async function unpack(bytes) {
+  let at = 4 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
+  const scan = JSON.parse(new TextDecoder().decode(bytes.subarray(4, at)));
+  const volumes = await Promise.all(scan.lengths.map(async (length) => {
+    const packed = new Blob([bytes.subarray(at, (at += length))]).stream();
+    return new Uint8Array(await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer());
+  }));
+  [...scan.sequences, ...scan.panes].forEach((owner, index) => (owner.voxels = volumes[index]));
+  scan.strides = [scan.shape[1] * scan.shape[2], scan.shape[2], 1];
+  return scan;
+}
+
+// One slice of a volume, as it lies on the screen.
+function cut(scan, voxels, { through, down, across }, cursor) {
+  const { shape, strides } = scan;
+  const slice = new Uint8Array(shape[down] * shape[across]);
+  for (let row = shape[down] - 1, at = 0; row >= 0; row--) {
+    const start = cursor[through] * strides[through] + row * strides[down];
+    for (let column = shape[across] - 1; column >= 0; column--) slice[at++] = voxels[start + column * strides[across]];
+  }
+  return slice;
+}
+
+// Put a slice on a canvas of its own size, through a table of 32-bit colours.
+function paint(canvas, slice, width, colours) {
+  const image = new ImageData(width, slice.length / width);
+  const pixels = new Uint32Array(image.data.buffer);
+  for (let at = 0; at < slice.length; at++) pixels[at] = colours[slice[at]];
+  resize(canvas, image.width, image.height).putImageData(image, 0, 0);
+  return canvas;
+}
+
+function resize(canvas, width, height) {
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  return canvas.getContext("2d");
+}
+
+function pixelColour(hex, alpha) {
+  const [red, green, blue] = [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+  return (Math.round(255 * alpha) << 24) | (blue << 16) | (green << 8) | red;
+}
+
+// The borders of each class. One between two classes takes the colour of the later.
+function outline(context, slice, width, box, legend) {
+  const height = slice.length / width, dx = box.width / width, dy = box.height / height;
+  const paths = legend.map(() => new Path2D());
+  const border = (one, other, x, y, right, down) => {
+    if (one === other) return;
+    const path = paths[Math.max(one, other) - 1];
+    path.moveTo(box.left + x * dx, box.top + y * dy);
+    path.lineTo(box.left + (x + right) * dx, box.top + (y + down) * dy);
+  };
+  const at = (x, y) => (x < 0 || y < 0 || x === width || y === height ? 0 : slice[y * width + x]);
+  for (let y = 0; y <= height; y++) {
+    for (let x = 0; x <= width; x++) {
+      border(at(x, y), at(x - 1, y), x, y, 0, 1);
+      border(at(x, y), at(x, y - 1), x, y, 1, 0);
+    }
+  }
+  paths.forEach((path, index) => {
+    context.strokeStyle = legend[index].colour;
+    context.stroke(path);
+  });
+}
+
+class Viewer {
+  constructor(form) {
+    this.form = form;
+    this.controls = form.elements;
+    this.grid = form.querySelector(".panes");
+    [this.voxelCanvas, this.backdrop] = [element("canvas"), element("canvas")];
+    this.listenToControls();
+    this.listenToPanes();
+    new ResizeObserver(() => this.scan && this.draw()).observe(this.grid);
+  }
+
+  async show(bytes) {
+    if (bytes === this.bytes) return;
+    this.bytes = bytes;
+    const scan = await unpack(bytes);
+    if (bytes !== this.bytes) return; // a later payload has overtaken this one
+    const sameCase = scan.identity === this.scan?.identity;
+    const previous = this.scan;
+    this.scan = scan;
+    if (sameCase && previous.tumour) {
+      this.moveTo(this.view.cursor.map((at, axis) => at + previous.firstSlice[axis] - scan.firstSlice[axis]));
+    } else {
+      this.reset();
+    }
+    this.build();
+    this.form.ariaBusy = "false";
+    this.draw();
+  }
+
+  reset() {
+    const { sequences, tumour, shape } = this.scan;
+    this.view = {
+      plane: "axial", sequence: String(Math.max(sequences.findIndex(({ title }) => title === "T1ce"), 0)),
+      overlay: "labels", region: "WT", style: "fill", opacity: 0.45, crosshair: false, zoom: 1, pan: [0, 0, 0],
+      cursor: [...(tumour ?? shape.map((size) => size >> 1))],
+      windows: sequences.map(({ white }) => ({ window: white, level: white / 2 })),
+    };
+  }
+
+  build() {
+    const { scan, view } = this;
+    this.reference = scan.panes.find((pane) => pane.isReference);
+    this.models = scan.panes.filter((pane) => pane.regions.length && !pane.isReference);
+    const comparable = this.models.length >= (this.reference ? 1 : 2);
+    const regions = this.reference?.regions ?? Object.keys(scan.regions);
+    const choices = {
+      plane: Object.entries(PLANES).map(([name, { title }]) => [name, title]),
+      sequence: scan.sequences.map(({ title }, index) => [String(index), title]),
+      overlay: [["labels", "Labels"], ...(comparable ? [["difference", this.reference ? "Errors" : "Disagreement"]] : []), ["none", "Scan only"]],
+      region: regions.map((name) => [name, name, scan.regions[name].title]),
+      style: [["fill", "Fill"], ["outline", "Outline"]],
+    };
+    for (const [name, options] of Object.entries(choices)) {
+      if (!options.some(([value]) => value === view[name])) view[name] = options[0][0];
+      this.form.querySelector(`[data-choice=${name}]`).replaceChildren(...options.map(([value, text, title = ""]) => {
+        const label = element("label", { title });
+        label.append(element("input", { type: "radio", name, value }), text);
+        return label;
+      }));
+    }
+    this.columns = scan.panes.length <= 4 ? scan.panes.length : 3;
+    this.grid.style.setProperty("--columns", this.columns);
+    this.grid.style.setProperty("--tallest", scan.panes.length <= 4 ? "52vh" : "30vh");
+    this.grid.replaceChildren(...scan.panes.map((pane) => {
+      const figure = element("figure", {}, pane.colour);
+      pane.canvas = element("canvas", { role: "img", ariaLabel: pane.title });
+      figure.append(element("h2", { textContent: pane.title }), pane.canvas, element("figcaption", { textContent: pane.caption }));
+      return figure;
+    }));
+    this.controls.jump.disabled = !scan.tumour;
+  }
+
+  get plane() { return PLANES[this.view.plane]; }
+  get window() { return this.view.windows[this.view.sequence]; }
+
+  moveTo(cursor) {
+    this.view.cursor = cursor.map((at, axis) => clamp(Math.floor(at), 0, this.scan.shape[axis] - 1));
+  }
+
+  stepSlice(steps) {
+    this.moveTo(this.view.cursor.map((at, axis) => (axis === this.plane.through ? at + steps : at)));
+  }
+
+  // Zooming closes in on the crosshair, and zooming out comes back to the whole brain.
+  zoomTo(zoom) {
+    const { view, scan } = this;
+    view.zoom = clamp(zoom, 1, 8);
+    view.pan = view.cursor.map((at, axis) => (at + 0.5 - scan.shape[axis] / 2) * Math.min(view.zoom - 1, 1));
+  }
+
+  listenToControls() {
+    const on = (target, type, act) => target.addEventListener(type, (event) => { act(event.target); this.draw(); });
+    on(this.form, "input", ({ name, type, value, checked, valueAsNumber }) => {
+      if (name === "slice") this.stepSlice(valueAsNumber - this.view.cursor[this.plane.through]);
+      else if (name === "zoom") this.zoomTo(valueAsNumber);
+      else if (name in this.window) this.window[name] = valueAsNumber;
+      else this.view[name] = { radio: value, checkbox: checked, range: valueAsNumber }[type];
+    });
+    on(this.controls.jump, "click", () => { this.moveTo(this.scan.tumour); this.zoomTo(this.view.zoom); });
+    on(this.controls.restore, "click", () => { this.reset(); this.build(); });
+    this.controls.save.addEventListener("click", () => this.savePicture());
+    this.form.addEventListener("submit", (event) => event.preventDefault());
+  }
+
+  listenToPanes() {
+    const on = (type, act) => this.grid.addEventListener(type, (event) => {
+      if (!this.scan || act(event) === false) return;
+      event.preventDefault();
+      this.draw();
+    }, { passive: false });
+    let wheeled = 0;
+    on("wheel", ({ target, deltaY, deltaMode, ctrlKey }) => {
+      if (target.tagName !== "CANVAS") return false;
+      if (ctrlKey) return this.zoomTo(this.view.zoom * Math.exp(-clamp(deltaY, -50, 50) / 250));
+      // A touchpad sends many small steps, and a wheel one large one a notch.
+      wheeled += deltaMode ? deltaY * WHEEL_STEP_PIXELS : deltaY;
+      if (Math.abs(wheeled) < WHEEL_STEP_PIXELS) return;
+      this.stepSlice(-Math.sign(wheeled));
+      wheeled = 0;
+    });
+    on("keydown", ({ key }) => {
+      const steps = { ArrowUp: 1, ArrowRight: 1, ArrowDown: -1, ArrowLeft: -1, PageUp: 10, PageDown: -10 }[key];
+      return steps ? this.stepSlice(steps) : false;
+    });
+    on("contextmenu", () => {});
+    on("pointerdown", (event) => {
+      if (event.target.tagName !== "CANVAS") return false;
+      event.target.setPointerCapture(event.pointerId);
+      this.grid.focus({ preventScroll: true });
+      this.drag(event);
+    });
+    on("pointermove", (event) => event.target.hasPointerCapture(event.pointerId) && this.drag(event));
+  }
+
+  drag({ target, buttons, shiftKey, offsetX, offsetY, movementX, movementY }) {
+    const { view, scan, plane: { down, across } } = this;
+    const box = this.placement(target.clientWidth, target.clientHeight);
+    if (buttons & 2) {
+      this.window.window = clamp(this.window.window + movementX, 4, 400);
+      this.window.level = clamp(this.window.level + movementY / 2, 0, 255);
+    } else if (shiftKey || buttons & 4) {
+      view.pan[across] += (movementX / box.width) * scan.shape[across];
+      view.pan[down] += (movementY / box.height) * scan.shape[down];
+    } else {
+      view.cursor[across] = (1 - (offsetX - box.left) / box.width) * scan.shape[across];
+      view.cursor[down] = (1 - (offsetY - box.top) / box.height) * scan.shape[down];
+      view.crosshair = true;
+      this.moveTo(view.cursor);
+    }
+  }
+
+  // Where the slice lies on a canvas. A millimetre is as long across as down, whatever the voxels.
+  placement(canvasWidth, canvasHeight) {
+    const { scan: { shape, spacing }, view: { zoom, pan }, plane: { down, across } } = this;
+    const [widthMm, heightMm] = [across, down].map((axis) => shape[axis] * spacing[axis]);
+    const perMm = 0.94 * zoom * Math.min(canvasWidth / widthMm, canvasHeight / heightMm);
+    const width = widthMm * perMm, height = heightMm * perMm;
+    const left = (canvasWidth - width) / 2 + pan[across] * spacing[across] * perMm;
+    const top = (canvasHeight - height) / 2 + pan[down] * spacing[down] * perMm;
+    return { left, top, width, height, perMm };
+  }
+
+  // For each pane, a slice of classes and what the classes stand for.
+  overlays() {
+    const { scan, view, reference } = this;
+    const slices = new Map(scan.panes.map((pane) => [pane, cut(scan, pane.voxels, this.plane, view.cursor)]));
+    if (view.overlay === "labels") {
+      return scan.panes.map((pane) => {
+        if (pane.regions.length !== 1) return { slice: slices.get(pane), legend: pane.regions.length ? scan.tissues : [] };
+        const title = `${scan.regions[pane.regions[0]].title} (${pane.title})`;
+        return { slice: slices.get(pane).map((label) => label > 0), legend: [{ title, colour: scan.colours.oneRegion }] };
+      });
+    }
+    const inside = Uint8Array.from([0, 1, 2, 3], (label) => scan.regions[view.region].labels.includes(label));
+    const titles = reference
+      ? [`${scan.regions[view.region].title}: agrees with the reference`, "Missed by the model", "Extra in the model"]
+      : [`${scan.regions[view.region].title}: all models agree`, "Only in other models", "In this model, but not in all"];
+    const legend = ["agreed", "missed", "extra"].map((kind, index) => ({ title: titles[index], colour: scan.colours[kind] }));
+    const judges = (reference ? [reference] : this.models).map((pane) => slices.get(pane));
+    const votes = new Uint8Array(judges[0].length);
+    for (const judge of judges) for (let at = 0; at < votes.length; at++) votes[at] += inside[judge[at]];
+    const verdict = (label, at) => (inside[label] ? (votes[at] === judges.length ? AGREED : EXTRA) : votes[at] ? MISSED : 0);
+    return scan.panes.map((pane) => ({ slice: slices.get(pane).map(verdict), legend }));
+  }
+
+  draw() {
+    const { scan, view, plane } = this;
+    const ratio = window.devicePixelRatio, first = scan.panes[0].canvas;
+    const width = Math.round(first.clientWidth * ratio), height = Math.round(first.clientHeight * ratio);
+    if (!width || !height) return;
+    const box = this.placement(width, height), columns = scan.shape[plane.across];
+    const place = (context, source) => context.drawImage(source, box.left, box.top, box.width, box.height);
+
+    const black = this.window.level - this.window.window / 2;
+    const greys = Uint32Array.from({ length: 256 }, (_, level) =>
+      0xff000000 | (0x010101 * Math.round(level && clamp(((level - black) / this.window.window) * 255, 0, 255))));
+    const backdrop = resize(this.backdrop, width, height);
+    backdrop.fillRect(0, 0, width, height);
+    place(backdrop, paint(this.voxelCanvas, cut(scan, scan.sequences[view.sequence].voxels, plane, view.cursor), columns, greys));
+
+    const overlays = view.overlay === "none" ? [] : this.overlays();
+    scan.panes.forEach((pane, index) => {
+      const context = resize(pane.canvas, width, height), overlay = overlays[index];
+      context.drawImage(this.backdrop, 0, 0);
+      if (overlay && view.style === "fill") {
+        // Errors are thin, so they are drawn stronger than what agrees.
+        const strength = (at) => (view.overlay === "labels" ? 1 : at + 1 === AGREED ? 0.6 : 2);
+        const colours = [0, ...overlay.legend.map(({ colour }, at) => pixelColour(colour, Math.min(view.opacity * strength(at), 1)))];
+        context.imageSmoothingEnabled = false;
+        place(context, paint(this.voxelCanvas, overlay.slice, columns, colours));
+      } else if (overlay) {
+        Object.assign(context, { lineWidth: 1.25 * ratio, globalAlpha: Math.min(2 * view.opacity, 1) });
+        outline(context, overlay.slice, columns, box, overlay.legend);
+        context.globalAlpha = 1;
+      }
+      this.annotate(context, box, ratio);
+    });
+    this.showState(overlays);
+  }
+
+  annotate(context, box, ratio) {
+    const { scan, view, plane: { down, across, letters } } = this;
+    const { width, height } = context.canvas, margin = 10 * ratio;
+    if (view.crosshair) {
+      const x = Math.round(box.left + box.width * (1 - (view.cursor[across] + 0.5) / scan.shape[across]));
+      const y = Math.round(box.top + box.height * (1 - (view.cursor[down] + 0.5) / scan.shape[down]));
+      context.save();
+      context.beginPath();
+      context.rect(2 * margin, 2 * margin, width - 4 * margin, height - 4 * margin); // clear of the letters
+      context.clip();
+      context.fillStyle = "#ffffffa0";
+      for (const side of [-1, 1]) {
+        context.fillRect(x + (side * margin) / 2, y, side * width, ratio);
+        context.fillRect(x, y + (side * margin) / 2, ratio, side * height);
+      }
+      context.restore();
+    }
+    Object.assign(context, { font: `${12 * ratio}px sans-serif`, textAlign: "center", textBaseline: "middle", fillStyle: "#dde3ea" });
+    const edges = [[margin, height / 2], [width - margin, height / 2], [width / 2, margin], [width / 2, height - margin]];
+    edges.forEach(([x, y], index) => context.fillText(letters[index], x, y));
+    const barMm = view.zoom > 3 ? 5 : 20;
+    context.fillRect(width - margin, height - margin, -barMm * box.perMm, ratio);
+    context.textAlign = "right";
+    context.fillText(`${barMm} mm`, width - margin, height - 2 * margin);
+    if (scan.synthetic) context.fillText("Synthetic", width - margin, margin);
+  }
+
+  showState(overlays) {
+    const { scan, view, controls, plane: { through } } = this;
+    controls.slice.max = scan.shape[through] - 1;
+    const values = { ...view, ...this.window, slice: view.cursor[through] };
+    for (const input of this.form.querySelectorAll("input")) {
+      if (input.type === "range") input.value = values[input.name];
+      else input.checked = values[input.name] === (input.type === "radio" ? input.value : true);
+    }
+    this.form.querySelector("[data-choice=region]").hidden = view.overlay !== "difference";
+    controls.sliceText.value = `${scan.firstSlice[through] + view.cursor[through] + 1} of ${scan.sliceCount[through]}`;
+    const position = scan.affine.map((row, axis) => {
+      const mm = view.cursor.reduce((sum, at, index) => sum + at * row[index], row[3]);
+      return `${"xyz"[axis]} ${Math.round(mm)}`;
+    });
+    const { title, low, high, voxels } = scan.sequences[view.sequence];
+    const level = voxels[view.cursor.reduce((sum, at, axis) => sum + at * scan.strides[axis], 0)];
+    const intensity = level ? `about ${Number((low + (level / 255) * (high - low)).toPrecision(2))}` : "blank";
+    controls.readout.value = view.crosshair ? `${position.join(", ")} mm (RAS); ${title} ${intensity}` : "";
+    this.legend = new Map(overlays.flatMap(({ legend }) => legend.map(({ title, colour }) => [title, colour])));
+    this.form.querySelector(".legend").replaceChildren(...[...this.legend].map(([text, colour]) => element("span", { textContent: text }, colour)));
+  }
+
+  savePicture() {
+    const { scan: { panes, synthetic, sequences }, columns, view } = this;
+    const { width, height } = panes[0].canvas, line = Math.round(26 * window.devicePixelRatio), cell = height + 2 * line;
+    const rows = Math.ceil(panes.length / columns), picture = element("canvas");
+    const context = resize(picture, columns * width, rows * cell + line);
+    context.fillRect(0, 0, picture.width, picture.height);
+    Object.assign(context, { font: `${line / 2}px sans-serif`, textBaseline: "middle", fillStyle: "#dde3ea" });
+    panes.forEach(({ canvas, title, caption }, index) => {
+      const x = (index % columns) * width, y = Math.floor(index / columns) * cell;
+      context.drawImage(canvas, x, y + line);
+      context.fillText(title, x + line / 3, y + line / 2);
+      context.fillText(caption, x + line / 3, y + cell - line / 2);
+    });
+    let x = line / 3;
+    for (const [text, colour] of this.legend) {
+      context.fillStyle = colour;
+      context.fillText(text, x, picture.height - line / 2);
+      x += context.measureText(text).width + line;
+    }
+    const download = `${synthetic ? "synthetic-" : ""}${sequences[view.sequence].title}-${view.plane}.png`;
+    element("a", { download, href: picture.toDataURL() }).click();
+  }
+}
+
+// Streamlit calls this again whenever the data changes, so the viewer lives on its node.
+export default function ({ data, parentElement }) {
+  const form = parentElement.querySelector(".viewer");
+  form.viewer ??= new Viewer(form);
+  form.viewer.show(data);
+}

@@ -1,0 +1,169 @@
+import csv
+import re
+import shutil
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser import LONG_WAIT_MS, dashboard, drop_files, wait_for_panes
+from engine.evaluation.overlap import Overlap
+from engine.imaging.discovery import find_cases
+from engine.workflows import library
+from engine.workflows.importing import import_case
+from tests.browser.canvas import choose, coloured, pictures
+from tests.support import SAMPLE, load, phantom, save, truncate, write_case
+
+MODELS = ["spatial-gnn", "spectral-gnn", "spectral-spatial-gnn"]
+
+
+def click(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def download(page, name, folder):
+    with page.expect_download() as started:
+        click(page, name)
+    started.value.save_as(folder / started.value.suggested_filename)
+    return folder / started.value.suggested_filename
+
+
+def workers(server):
+    return [
+        child
+        for child in psutil.Process(server.pid).children()
+        if "engine.workflows.worker" in child.cmdline()
+    ]
+
+
+def test_upload_three_models_compare_and_restart(page, home, tmp_path):
+    folder = SAMPLE if SAMPLE.exists() else write_case(tmp_path / "phantom")
+    with dashboard(home) as (address, server):
+        page.goto(address)
+        drop_files(page, folder.iterdir())
+        page.get_by_label("Case name").fill("first")
+        click(page, "Segment")
+        expect(page.get_by_role("progressbar")).to_be_visible()
+        wait_for_panes(page, 4)
+
+        expect(page.locator("figure h2")).to_have_text(["Reference", *MODELS])
+        reference, *drawn = map(coloured, pictures(page))
+        assert reference.sum() > 1000
+        assert all(Overlap.of(reference, pane).dice > 0.6 for pane in drawn)
+
+        table = page.locator(".scores").inner_text()
+        for title in (
+            "Dice",
+            "HD95",
+            "Accuracy",
+            "Precision",
+            "Sensitivity",
+            "Specificity",
+            "Volume",
+            "Time",
+        ):
+            assert title in table
+        mask = load(download(page, "Mask of spectral-gnn", tmp_path))
+        dice = Overlap.of(load(next(folder.glob("*seg*"))) > 0, mask > 0).dice
+        expect(page.locator(".scores tbody").first.locator("tr").nth(1).locator("td").first).to_have_text(
+            f"{dice:.3f}"
+        )
+        rows = list(csv.DictReader(download(page, "Download table", tmp_path).read_text().splitlines()))
+        assert (len(rows), float(rows[1]["dice"])) == (9, pytest.approx(dice, abs=1e-6))
+
+        link, started = page.url.removeprefix(address), workers(server)
+        listening = {
+            one.laddr.ip for one in psutil.Process(server.pid).net_connections() if one.status == "LISTEN"
+        }
+        assert (len(started), listening) == (1, {"127.0.0.1"})
+    assert psutil.wait_procs(started, 10)[1] == []
+
+    with dashboard(home) as (address, _):
+        page.goto(address + link)
+        wait_for_panes(page, 4)
+        assert page.locator(".scores").inner_text() == table
+
+
+@pytest.mark.parametrize(
+    ("path", "words"), [("cases", "Add a patient's scans"), ("compare", "nothing to compare")]
+)
+def test_each_page_opens_by_a_cold_link(page, address, path, words):
+    page.goto(f"{address}/{path}")
+    expect(page.locator(".lead")).to_contain_text(words)
+    page.get_by_role("link", name="Cases", exact=True).click()
+    expect(page.get_by_test_id("stFileUploaderDropzone")).to_be_visible()
+
+
+def test_the_example_is_one_click_says_synthetic_and_outlives_its_worker(page, home):
+    with dashboard(home) as (address, server):
+        page.goto(address)
+        click(page, "Open the synthetic example")
+        expect(page.get_by_role("progressbar")).to_be_visible()
+        workers(server)[0].kill()
+        wait_for_panes(page, 4)
+        expect(page.get_by_role("note").first).to_contain_text("Synthetic case")
+        expect(page.locator("figure h2").first).to_have_text("Reference (synthetic)")
+    assert [case.synthetic for case in library.list_cases()] == [True]
+
+
+def test_bad_uploads_get_one_message_and_can_be_put_right(page, address, case_folder, tmp_path):
+    def expect_refusal(words):
+        click(page, "Segment")
+        expect(page.get_by_role("alert")).to_have_text([re.compile(words)], timeout=LONG_WAIT_MS)
+        assert library.list_cases() == []
+
+    def assign(number, role):
+        page.get_by_role("combobox", name=f"File {number} is").click()
+        page.get_by_role("option", name=role, exact=True).click()
+
+    (case_folder / "flair.nii.gz").rename(case_folder / "a.nii.gz")
+    shutil.copy(case_folder / "a.nii.gz", case_folder / "b.nii.gz")
+    truncate(case_folder / "a.nii.gz")
+    save(case_folder / "seg.nii.gz", phantom().reference.data)
+    page.goto(address)
+    drop_files(page, case_folder.iterdir())
+    name = "<b>José</b> *x* ![](http://127.0.0.1:1/x) :smile:"
+    page.get_by_label("Case name").fill(name)
+    expect_refusal("seg.nii.gz is on a different grid")
+    assign(3, "Do not use")
+    expect_refusal("has no FLAIR scan")
+    assign(1, "FLAIR")
+    expect_refusal(re.escape(f"{name}: a.nii.gz is truncated").replace("/", "."))
+    assign(1, "Do not use")
+    assign(2, "FLAIR")
+    click(page, "Segment")
+    wait_for_panes(page, 3)
+    assert [case.name for case in library.list_cases()] == [name]
+    expect(page.locator(".lead")).to_contain_text("The 3 models find")
+    choose(page, "Disagreement")
+    expect(page.locator(".legend")).to_contain_text("all models agree")
+
+
+def test_a_zip_of_two_patients(page, address, tmp_path):
+    for name in "ab":
+        write_case(tmp_path / "both" / name)
+    page.goto(address)
+    page.locator("input[type=file]").set_input_files(
+        shutil.make_archive(tmp_path / "two", "zip", tmp_path / "both")
+    )
+    expect(page.get_by_text("2 cases found")).to_be_visible()
+    click(page, "Segment")
+    wait_for_panes(page, 4)
+    assert [len(models) for models in library.models_run().values()] == [3, 3]
+
+
+def test_an_imported_case_is_segmented_then_deleted(page, address, case_folder):
+    case = import_case(find_cases(case_folder)[0], "mine")
+    page.goto(f"{address}/compare?case={case.id}&model=spectral-gnn")
+    wait_for_panes(page, 1)
+    click(page, "Run 1 model on this case")
+    wait_for_panes(page, 2)
+    expect(page.locator("figure h2")).to_have_text(["Reference", "spectral-gnn"])
+
+    page.get_by_role("link", name="Cases", exact=True).click()
+    click(page, "Delete")
+    click(page, "Delete for good")
+    expect(page.get_by_text("No scans at hand?")).to_be_visible()
+    import_case(find_cases(case_folder)[0], "other")
+    page.goto(f"{address}/compare?case={case.id}")
+    expect(page.get_by_role("alert")).to_contain_text("is not stored here")
