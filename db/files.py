@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -28,6 +28,10 @@ def new_name() -> str:
 
 
 def write_whole(path: Path, content: bytes) -> None:
+    if path.exists() and not path.is_file():  # a pipe or /dev/stdout must be written to, not replaced
+        path.write_bytes(content)
+        return
+    path = path.resolve()
     partial = path.with_name(f".{new_name()}.partial")
     try:
         with partial.open("wb") as file:
@@ -52,5 +56,5 @@ def whole_folder(path: Path) -> Iterator[Path]:
 
 
 def remove_folder(path: Path) -> None:
-    if path.exists():
+    with suppress(FileNotFoundError):
         shutil.rmtree(path)

@@ -3,7 +3,7 @@
 import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 
 from db.connection import transaction
 from db.tables import JobRow, now
@@ -57,8 +57,9 @@ def cancel(job_id: int) -> None:
 
 
 def forget_ended(age: datetime.timedelta) -> None:
+    last_active = func.coalesce(JobRow.heartbeat, JobRow.created)
     with transaction() as session:
-        session.execute(delete(JobRow).where(JobRow.status.not_in(ACTIVE), JobRow.created < now() - age))
+        session.execute(delete(JobRow).where(JobRow.status.not_in(ACTIVE), last_active < now() - age))
 
 
 def _update(*conditions: ColumnElement[bool], **values: Any) -> bool:

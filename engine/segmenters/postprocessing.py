@@ -1,5 +1,6 @@
 """From each region's probability to a mask at 1 mm."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import numpy as np
 from annotated_types import Ge, Gt, Lt
 from scipy import ndimage
 
+from engine.imaging.grid import bounding_box
 from engine.imaging.volume import Tissue
 
 
@@ -23,17 +25,23 @@ class Cleaning:
 
 def to_labels(probabilities: np.ndarray, brain: np.ndarray, cleaning: Cleaning) -> np.ndarray:
     """`probabilities` is (WT / TC / ET, z, y, x), and zero outside the brain."""
-    if cleaning.smoothing_mm:
-        probabilities = ndimage.gaussian_filter(
-            probabilities, cleaning.smoothing_mm, truncate=2, axes=(1, 2, 3)
-        )
-    whole, core, enhancing = probabilities > cleaning.threshold
+    whole, core, enhancing = (_likely(region, cleaning) for region in probabilities)
     whole &= brain
-    if cleaning.least_lesion_mm3:
-        pieces, _ = ndimage.label(whole, np.ones((3, 3, 3)))
-        whole &= (np.bincount(pieces.ravel()) >= cleaning.least_lesion_mm3)[pieces]
+    if cleaning.least_lesion_mm3 and (box := bounding_box(whole)):
+        pieces, _ = ndimage.label(whole[box], np.ones((3, 3, 3)))
+        whole[box] &= (np.bincount(pieces.ravel()) >= cleaning.least_lesion_mm3)[pieces]
     labels = whole * np.uint8(Tissue.OEDEMA)
     labels[whole & core] = Tissue.CORE
     if np.count_nonzero(whole & enhancing) >= cleaning.least_enhancing_mm3:
         labels[whole & enhancing] = Tissue.ENHANCING
     return np.asarray(labels)
+
+
+def _likely(probability: np.ndarray, cleaning: Cleaning) -> np.ndarray:
+    likely = probability > cleaning.threshold
+    radius = math.ceil(2 * cleaning.smoothing_mm)
+    # Smoothing changes nothing beyond one radius of what is likely, and reads one radius more.
+    if radius and (box := bounding_box(likely, 2 * radius)):
+        smooth = ndimage.gaussian_filter(probability[box], cleaning.smoothing_mm, radius=radius)
+        likely[box] = smooth > cleaning.threshold
+    return likely

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import engine
 from db import jobs
-from db.files import new_name, room, whole_folder
+from db.files import new_name, remove_folder, room, whole_folder
 from db.tables import JobRow
 from engine.errors import InputError
 from engine.imaging.discovery import FoundCase
@@ -61,7 +61,10 @@ def is_active(job: Job) -> bool:
 
 
 def cancel_job(job_id: int) -> None:
+    job = jobs.get(job_id)
     jobs.cancel(job_id)
+    if job and job.status == "queued" and "staging" in job.arguments:  # no worker will clear it away
+        remove_folder(room("uploads") / job.arguments["staging"])
 
 
 def ensure_workers() -> None:

@@ -29,8 +29,6 @@ class _Cancelled(BaseException):
 
 
 def run_job(job: JobRow) -> None:
-    from engine.workflows.tasks import TASKS
-
     def progress(share: float, message: str) -> None:
         if not jobs.report(job, progress=share, message=message):
             raise _Cancelled
@@ -43,6 +41,8 @@ def run_job(job: JobRow) -> None:
     threading.Thread(target=beat, daemon=True).start()
     outcome: dict[str, Any] = {}
     try:
+        from engine.workflows.tasks import TASKS
+
         outcome = {"status": "done", "result": TASKS[job.kind](progress, **job.arguments), "message": ""}
     except _Cancelled:
         pass
@@ -66,9 +66,10 @@ def tidy(finished_staging: str | None = None) -> None:
     jobs.forget_ended(_LEFT_OVER_AFTER)
     wanted = {job.arguments.get("staging") for job in jobs.active()}
     for folder in room("uploads").iterdir():
-        old = time.time() - folder.stat().st_mtime > _LEFT_OVER_AFTER.total_seconds()
-        if folder.name not in wanted and (old or folder.name == finished_staging):
-            remove_folder(folder)
+        with contextlib.suppress(FileNotFoundError):  # the other lane tidies too
+            old = time.time() - folder.stat().st_mtime > _LEFT_OVER_AFTER.total_seconds()
+            if folder.name not in wanted and (old or folder.name == finished_staging):
+                remove_folder(folder)
 
 
 def _end_with(dashboard_pid: int) -> None:
@@ -80,10 +81,13 @@ def _end_with(dashboard_pid: int) -> None:
 def main(lane: str, dashboard_pid: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the dashboard
     threading.Thread(target=_end_with, args=(dashboard_pid,), daemon=True).start()
-    from engine.workflows.warming import warm_up
-
     tidy()
-    warm_up()
+    try:
+        from engine.workflows.warming import warm_up
+
+        warm_up()
+    except Exception:  # the first job will meet the same fault, and can show it to the user
+        _log.exception("The models could not be loaded")
     while True:
         if job := jobs.claim(lane):
             run_job(job)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from engine.imaging.discovery import FoundCase, cases_in_upload
 from engine.imaging.labels import SCHEMES
@@ -46,6 +47,8 @@ def upload_form(*, busy: bool) -> None:
 
 
 def clear_upload_form() -> None:
+    if context := get_script_run_ctx():  # Streamlit would hold the files in memory until the tab closes
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
     st.session_state["upload_round"] = st.session_state.get("upload_round", 0) + 1
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+from scipy import ndimage
 
 from engine.segmenters.postprocessing import Cleaning, to_labels
 
@@ -15,3 +16,10 @@ def test_regions_nest_and_stay_in_the_brain():
 
 def test_specks_go_and_a_trace_of_enhancement_is_core():
     assert labels(Cleaning(least_lesion_mm3=2, least_enhancing_mm3=2)) == [2, 1, 1, 2, 0, 0, 0, 0]
+
+
+def test_smoothing_a_crop_is_smoothing_the_whole():
+    chances = np.random.default_rng(0).uniform(0, 0.39, (3, 30, 30, 30))
+    chances[:, 10:18, 12:20, 9:15] += 0.4
+    mask = to_labels(chances, np.ones((30, 30, 30), bool), Cleaning(smoothing_mm=0.8, threshold=0.4))
+    assert np.array_equal(mask > 0, ndimage.gaussian_filter(chances[0], 0.8, radius=2) > 0.4)

@@ -78,11 +78,13 @@ def test_a_new_reference_never_shows_the_old_scores(case_folder):
     assert scores["WT"]["dice"] < 0.5
 
 
-def test_a_job_cancelled_before_it_reads_stores_nothing(case_folder, home):
+@pytest.mark.parametrize("started", [False, True])
+def test_a_job_cancelled_before_it_reads_stores_nothing(case_folder, home, started):
     job_id = submit(case_folder)
-    claimed = queue.claim(jobs.INTERACTIVE)
+    claimed = started and queue.claim(jobs.INTERACTIVE)
     jobs.cancel_job(job_id)
-    run_job(claimed)
+    if claimed:
+        run_job(claimed)
     assert (jobs.get_job(job_id).status, stored_files(home)) == ("cancelled", [])
 
 
