@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 LONG_WAIT_MS = 180_000  # a first run compiles the kernels
 
@@ -53,11 +53,20 @@ def _listens(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def wait_for(page: Page, locator: Locator) -> None:
+    """Playwright's own waiting backs off to half a second, which would be counted in a timing."""
+    deadline = time.monotonic() + LONG_WAIT_MS / 1000
+    while not locator.is_visible():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"{locator} did not appear. The page says: {page.inner_text('body')}")
+        page.wait_for_timeout(50)
+
+
 def drop_files(page: Page, files: Iterable[Path]) -> None:
     paths = sorted(files)
     page.locator("input[type=file]").set_input_files(paths)
-    expect(page.get_by_role("combobox", name=f"File {len(paths)} is")).to_be_visible(timeout=LONG_WAIT_MS)
+    wait_for(page, page.get_by_role("combobox", name=f"File {len(paths)} is"))
 
 
 def wait_for_panes(page: Page, count: int) -> None:
-    page.locator(".viewer[aria-busy=false] canvas").nth(count - 1).wait_for(timeout=LONG_WAIT_MS)
+    wait_for(page, page.locator(".viewer[aria-busy=false] canvas").nth(count - 1))

@@ -10,7 +10,7 @@ from pathlib import Path
 import typer
 from playwright.sync_api import Page
 
-from benchmarks.browser import chromium, dashboard, drop_files, wait_for_panes
+from benchmarks.browser import chromium, dashboard, drop_files, wait_for, wait_for_panes
 
 _STARTS = 5
 _WARMING_SECONDS = 15
@@ -48,7 +48,7 @@ def main(case: Path) -> None:
             started = time.perf_counter()
             with dashboard(home) as (address, _):
                 page.goto(address)
-                page.get_by_test_id("stFileUploaderDropzone").wait_for()
+                wait_for(page, page.get_by_test_id("stFileUploaderDropzone"))
                 seconds = time.perf_counter() - started
                 print(f"Command to first page{'' if start else ', new database'}: {seconds:.2f} s")
             page.close()

@@ -13,7 +13,9 @@ with page("Cases"):
     problems = problems_of(job) if job else []
     if job and not jobs.is_active(job):
         del st.query_params["job"]
-        if job.status == "done" and not problems:
+        # Once only: the browser's Back button returns to the address with the job in it.
+        if job.status == "done" and not problems and st.session_state.get("opened_job", 0) < job.id:
+            st.session_state["opened_job"] = job.id
             clear_upload_form()
             open_case(job.result["case_ids"][0])
     busy = bool(job and jobs.is_active(job))

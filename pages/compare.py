@@ -24,25 +24,20 @@ DEFINITIONS = (
 
 def choose_case(cases: list[StoredCase]) -> StoredCase:
     labels = {case.id: f"{case.name} ({'synthetic' if case.synthetic else case.cohort})" for case in cases}
-    linked = number_in_address("case")
-
-    def switch() -> None:
-        st.query_params.from_dict({"case": st.session_state[f"case-{linked}"]})
-
-    case_id = st.selectbox(
+    if number_in_address("case") is None:
+        st.query_params["case"] = str(cases[0].id)
+    case_id = int(st.query_params["case"])
+    # The address decides, so that a link never shows another patient in place of the one it names.
+    st.session_state["chosen_case"] = case_id if case_id in labels else None
+    st.selectbox(
         "Case",
         list(labels),
-        index=0 if linked is None else list(labels).index(linked) if linked in labels else None,
         format_func=labels.__getitem__,
-        key=f"case-{linked}",
-        on_change=switch,
+        key="chosen_case",
+        on_change=lambda: st.query_params.from_dict({"case": st.session_state["chosen_case"]}),
         label_visibility="collapsed",
     )
-    # Never another patient in place of the one that a link names.
-    case = library.get_case(case_id or linked or 0)
-    if linked is None:
-        st.query_params["case"] = str(case.id)
-    return case
+    return library.get_case(case_id)
 
 
 def choose_models(case: StoredCase, results: dict[str, ModelResult]) -> list[str]:

@@ -23,7 +23,7 @@ def import_cases(
     from engine.workflows.importing import import_case, plan_import
 
     scheme, plan = parse_scheme(labels), plan_import(path, cohort)
-    stored = set()
+    stored: set[int] = set()
 
     def import_one(case: FoundCase) -> None:
         row = import_case(case, cohort, scheme, plan.details.get(case.name))

@@ -1,5 +1,7 @@
 """The commands' names, and the dashboard that starts when none is given."""
 
+import atexit
+import gc
 import runpy
 import sys
 from pathlib import Path
@@ -33,6 +35,10 @@ def dashboard(
         script = Path(engine.__file__).parents[1] / "app.py"
         sys.argv = ["streamlit", "run", str(script), *([f"--server.port={port}"] if port else [])]
         runpy.run_module("streamlit", run_name="__main__")
+    else:
+        # Collecting PyTorch's many objects, while importing and on exit, is a quarter of a short command.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
 
 
 def main() -> None:

@@ -83,19 +83,12 @@ class Grid:
 def regrid(data: np.ndarray, source: Grid, target: Grid, *, smooth: bool = False) -> np.ndarray:
     """The voxels of `source` as they lie on `target`, zero where there are none.
 
-    Between coinciding voxels nothing is interpolated, and the result is a view where it can be.
-    Otherwise `smooth` chooses linear interpolation over the nearest voxel.
+    The grids' axes are parallel, in any order. Between coinciding voxels nothing is interpolated, and
+    the result is a view where it can be. Otherwise `smooth` chooses linear over nearest voxel.
     """
     step = source.lattice_step(target)
     if step is None:
-        from scipy import ndimage  # slow to import, and ready scans never need it
-
-        back = np.linalg.solve(source.affine, target.affine)
-        return np.asarray(
-            ndimage.affine_transform(
-                data, back, output_shape=target.shape, order=int(smooth), mode="grid-constant"
-            )
-        )
+        return _resample(data, np.linalg.solve(source.affine, target.affine), target.shape, smooth)
     axes = np.abs(step[:3, :3]).argmax(axis=1)
     turned = data.transpose(axes)
     taken, placed = [], []
@@ -112,6 +105,25 @@ def regrid(data: np.ndarray, source: Grid, target: Grid, *, smooth: bool = False
     result = np.zeros_like(part, shape=target.shape)
     result[tuple(placed)] = part
     return result
+
+
+def _resample(data: np.ndarray, to_source: np.ndarray, shape: tuple[int, ...], smooth: bool) -> np.ndarray:
+    """One axis at a time, which is ten times as fast as a general affine transform."""
+    axes = np.abs(to_source[:3, :3]).argmax(axis=1)
+    scales = to_source[range(3), axes]
+    if np.abs(to_source[:3, :3]).sum() - np.abs(scales).sum() > 1e-3:
+        raise ValueError("The grids are turned against each other.")
+    for axis in np.argsort(-np.abs(scales)):  # shrinking first leaves the least to do
+        size, column = data.shape[axis], [-1 if other == axis else 1 for other in range(3)]
+        positions = scales[axis] * np.arange(shape[axes[axis]]) + to_source[axis, 3]
+        if smooth:
+            below, share = np.divmod(positions.clip(0, size - 1), 1)
+            low, high = (data.take(at.astype(int), axis, mode="clip") for at in (below, below + 1))
+            data = low + (high - low) * share.astype(np.float32).reshape(column) if share.any() else low
+        else:
+            data = data.take(np.floor(positions + 0.5 + 1e-6).astype(int), axis, mode="clip")
+        data[(slice(None),) * axis + (np.abs(positions - (size - 1) / 2) > size / 2 + 1e-6,)] = 0
+    return data.transpose(np.argsort(axes))
 
 
 def bounding_box(mask: np.ndarray, margin: int = 0) -> Box | None:

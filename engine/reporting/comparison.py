@@ -72,7 +72,8 @@ def headline(results: Sequence[ModelResult]) -> str:
     level = [first, *(model for model in others if dice[first] - dice[model] < _TIE)]
     if len(level) > 1:
         who = f"{', '.join(level[:-1])} and {level[-1]}"
-        return f"On this case {who} are level, at a {measure} of about {dice[first]:.2f}."
+        standing = "level" if len(level) == len(dice) else "jointly closest to the reference"
+        return f"On this case {who} are {standing}, at a {measure} of about {dice[first]:.2f}."
     return (
         f"On this case {first} is closest to the reference: {measure} {dice[first]:.3f}, "
         f"against {dice[second]:.3f} for {second}."

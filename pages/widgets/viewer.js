@@ -145,7 +145,7 @@ class Viewer {
     }
     this.columns = scan.panes.length <= 4 ? scan.panes.length : 3;
     this.grid.style.setProperty("--columns", this.columns);
-    this.grid.style.setProperty("--tallest", scan.panes.length <= 4 ? "52vh" : "30vh");
+    this.grid.style.setProperty("--tallest", scan.panes.length <= 4 ? "52vh" : "27vh");
     this.grid.replaceChildren(...scan.panes.map((pane) => {
       const figure = element("figure", {}, pane.colour);
       pane.canvas = element("canvas", { role: "img", ariaLabel: pane.title });
@@ -322,7 +322,11 @@ class Viewer {
     }
     Object.assign(context, { font: `${12 * ratio}px sans-serif`, textAlign: "center", textBaseline: "middle", fillStyle: "#dde3ea" });
     const edges = [[margin, height / 2], [width - margin, height / 2], [width / 2, margin], [width / 2, height - margin]];
-    edges.forEach(([x, y], index) => context.fillText(letters[index], x, y));
+    Object.assign(context, { strokeStyle: "#000", lineWidth: 3 * ratio, lineJoin: "round" });
+    edges.forEach(([x, y], index) => {
+      context.strokeText(letters[index], x, y); // readable over bright tissue too
+      context.fillText(letters[index], x, y);
+    });
     const barMm = view.zoom > 3 ? 5 : 20;
     context.fillRect(width - margin, height - margin, -barMm * box.perMm, ratio);
     context.textAlign = "right";

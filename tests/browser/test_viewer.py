@@ -140,3 +140,14 @@ def test_the_view_keeps_its_place_when_a_model_is_dropped(page, address, tmp_pat
     expect(page.locator("[name=sliceText]")).to_have_text(place)
     expect(page.get_by_role("radio", name="FLAIR")).to_be_checked()
     assert page.url.endswith("model=spatial-gnn&model=spectral-gnn")
+
+
+def test_the_address_follows_the_case_and_the_case_follows_the_address(page, address, tmp_path):
+    first, second = (store(tmp_path / name, order) for name, order in (("one", "RAS"), ("two", "LPS")))
+    open_viewer(page, address, first)
+    chooser = page.get_by_role("combobox", name="Case")
+    chooser.click()
+    page.get_by_role("option", name="two").click()
+    expect(page).to_have_url(f"{address}/compare?case={second.id}")
+    page.go_back()
+    expect(chooser).to_have_value("one (RAS)")

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from engine.imaging.grid import Grid, bounding_box, regrid
 
@@ -42,6 +43,23 @@ def test_resampling_keeps_the_centre_and_the_volume():
     assert regrid(np.ones(DATA.shape), GRID, cubic).sum() * cubic.voxel_ml == pytest.approx(
         DATA.size * GRID.voxel_ml
     )
+
+
+@given(st.floats(0.3, 4), st.booleans())
+def test_resampling_is_scipys(spacing_mm, smooth):
+    target = GRID.axial().respaced(spacing_mm)
+    to_source = np.linalg.solve(AFFINE, target.affine)
+    to_source[:3, 3] += 1e-6  # halfway rounds up
+    data = np.sin(DATA)
+    expected = ndimage.affine_transform(
+        data, to_source, output_shape=target.shape, order=int(smooth), mode="nearest"
+    )
+    assert np.allclose(regrid(data, GRID, target, smooth=smooth), expected, atol=1e-4)
+
+
+def test_resampling_leaves_zero_beyond_the_source():
+    part = GRID.cropped(np.s_[0:4, 0:5, 2:4]).respaced(1.0)
+    assert bounding_box(regrid(np.ones(part.shape), part, GRID)) == np.s_[0:4, 0:5, 2:4]
 
 
 @pytest.mark.parametrize("order", "CF")
