@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import typer
-from playwright.sync_api import Page
+from playwright.sync_api import Browser, Page
 
 from benchmarks.browser import chromium, dashboard, drop_files, wait_for, wait_for_panes
 
@@ -39,21 +39,27 @@ def time_slice_steps(page: Page) -> None:
         print(f"Step, {' '.join(choices)}: median {statistics.median(steps):.1f} ms, 95% {worst:.1f} ms")
 
 
+def first_page_seconds(browser: Browser, home: Path) -> float:
+    """In a new tab with nothing cached."""
+    with browser.new_page() as page:
+        started = time.perf_counter()
+        with dashboard(home) as (address, _):
+            page.goto(address)
+            wait_for(page, page.get_by_test_id("stFileUploaderDropzone"))
+            return time.perf_counter() - started
+
+
 def main(case: Path) -> None:
     """CASE holds four sequences and a reference mask."""
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
-        home = Path(scratch, "home")
-        for start in range(_STARTS):
-            page = browser.new_page()
-            started = time.perf_counter()
-            with dashboard(home) as (address, _):
-                page.goto(address)
-                wait_for(page, page.get_by_test_id("stFileUploaderDropzone"))
-                seconds = time.perf_counter() - started
-                print(f"Command to first page{'' if start else ', new database'}: {seconds:.2f} s")
-            page.close()
+        for database in ("new", "existing"):
+            times = [first_page_seconds(browser, Path(scratch, str(start))) for start in range(_STARTS)]
+            print(
+                f"First page, {database} home: "
+                f"median {statistics.median(times):.2f} s, most {max(times):.2f} s"
+            )
 
-        with dashboard(home) as (address, _):
+        with dashboard(Path(scratch, "home")) as (address, _):
             page = browser.new_page(viewport={"width": 1920, "height": 1080})
             page.goto(address)
             time.sleep(_WARMING_SECONDS)

@@ -1,9 +1,12 @@
 """The commands' names, and the dashboard that starts when none is given."""
 
 import atexit
+import contextlib
 import gc
 import runpy
 import sys
+import threading
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -34,11 +37,24 @@ def dashboard(
     if context.invoked_subcommand is None:
         script = Path(engine.__file__).parents[1] / "app.py"
         sys.argv = ["streamlit", "run", str(script), *([f"--server.port={port}"] if port else [])]
+        threading.Thread(target=_open_database_early, daemon=True).start()
         runpy.run_module("streamlit", run_name="__main__")
     else:
         # Collecting PyTorch's many objects, while importing and on exit, is a quarter of a short command.
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+
+
+def _open_database_early() -> None:
+    """The server is idle while the browser loads its front end, so the first page's work is done then."""
+    import psutil
+
+    while not any(socket.status == psutil.CONN_LISTEN for socket in psutil.Process().net_connections()):
+        time.sleep(0.05)
+    from engine.workflows.jobs import active_jobs
+
+    with contextlib.suppress(InputError, OSError):  # the page will meet it too, and show it
+        active_jobs()
 
 
 def main() -> None:

@@ -119,7 +119,9 @@ def _resample(data: np.ndarray, to_source: np.ndarray, shape: tuple[int, ...], s
         if smooth:
             below, share = np.divmod(positions.clip(0, size - 1), 1)
             low, high = (data.take(at.astype(int), axis, mode="clip") for at in (below, below + 1))
-            data = low + (high - low) * share.astype(np.float32).reshape(column) if share.any() else low
+            data = np.subtract(high, low, dtype=np.float32)
+            data *= share.astype(np.float32).reshape(column)
+            data += low
         else:
             data = data.take(np.floor(positions + 0.5 + 1e-6).astype(int), axis, mode="clip")
         data[(slice(None),) * axis + (np.abs(positions - (size - 1) / 2) > size / 2 + 1e-6,)] = 0

@@ -113,11 +113,12 @@ def prepare(case: Case) -> PreparedCase:
     grid = crop.respaced(1.0)
 
     def scaled(scan: Volume) -> np.ndarray:
-        data = regrid(scan.data, case.grid, crop).astype(np.float32, order="C")
+        cropped = regrid(scan.data, case.grid, crop)
+        data = regrid(cropped, crop, grid, smooth=True).astype(np.float32, order="C")
         if background := background_of(scan):
             data -= background
         data /= np.percentile(np.abs(_signal_sample(data)), 99)
-        return regrid(data, crop, grid, smooth=True)
+        return data
 
     with ThreadPoolExecutor() as pool:
         sequences = dict(zip(case.sequences, pool.map(scaled, case.sequences.values()), strict=True))

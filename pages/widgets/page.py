@@ -1,5 +1,6 @@
 """The frame of every screen, and text that stays text."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
@@ -9,6 +10,7 @@ from typing import Literal
 import streamlit as st
 
 from engine.errors import InputError
+from engine.workflows.jobs import ensure_workers
 
 PAGES = {"Cases": "pages/cases.py", "Compare": "pages/compare.py"}
 _STYLE = Path(__file__).with_name("page.css")
@@ -17,8 +19,6 @@ _STYLE = Path(__file__).with_name("page.css")
 @contextmanager
 def page(title: str) -> Iterator[None]:
     """Every screen runs inside this: after a restart, a direct link runs it without `app.py`."""
-    from engine.workflows.jobs import ensure_workers
-
     st.set_page_config(f"{title} - Tumorboard", layout="wide")
     st.html(_STYLE)
     with st.container(horizontal=True, vertical_alignment="center", key="navigation"):
@@ -29,7 +29,8 @@ def page(title: str) -> Iterator[None]:
         st.html('<div class="disclaimer">For research use. Not a medical device.</div>')
     with shown_errors():
         yield
-        ensure_workers()  # last, so that a starting worker does not slow the first page
+        # A moment later, so that a starting worker does not take a core from the browser's first drawing.
+        threading.Timer(0.5, ensure_workers).start()
 
 
 @contextmanager

@@ -8,6 +8,7 @@ const PLANES = {
   sagittal: { title: "Sagittal", through: 2, down: 0, across: 1, letters: "APSI" },
 };
 const AGREED = 1, MISSED = 2, EXTRA = 3;
+const DEFAULT_OPACITY = 0.45;
 const WHEEL_STEP_PIXELS = 40;
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -61,25 +62,23 @@ function pixelColour(hex, alpha) {
 }
 
 // The borders of each class. One between two classes takes the colour of the later.
-function outline(context, slice, width, box, legend) {
-  const height = slice.length / width, dx = box.width / width, dy = box.height / height;
-  const paths = legend.map(() => new Path2D());
-  const border = (one, other, x, y, right, down) => {
-    if (one === other) return;
-    const path = paths[Math.max(one, other) - 1];
-    path.moveTo(box.left + x * dx, box.top + y * dy);
-    path.lineTo(box.left + (x + right) * dx, box.top + (y + down) * dy);
-  };
-  const at = (x, y) => (x < 0 || y < 0 || x === width || y === height ? 0 : slice[y * width + x]);
+// Rectangles on whole pixels draw twice as fast as a stroked path.
+function outline(context, slice, width, box, legend, thickness) {
+  const height = slice.length / width, sides = legend.map(() => []);
+  const left = (x) => Math.round(box.left + (x * box.width) / width - thickness / 2);
+  const top = (y) => Math.round(box.top + (y * box.height) / height - thickness / 2);
   for (let y = 0; y <= height; y++) {
-    for (let x = 0; x <= width; x++) {
-      border(at(x, y), at(x - 1, y), x, y, 0, 1);
-      border(at(x, y), at(x, y - 1), x, y, 1, 0);
+    for (let x = 0, before = 0; x <= width; x++) {
+      const here = x < width && y < height ? slice[y * width + x] : 0;
+      const above = x < width && y > 0 ? slice[(y - 1) * width + x] : 0;
+      if (here !== before) sides[Math.max(here, before) - 1].push([left(x), top(y), thickness, top(y + 1) - top(y)]);
+      if (here !== above) sides[Math.max(here, above) - 1].push([left(x), top(y), left(x + 1) - left(x), thickness]);
+      before = here;
     }
   }
-  paths.forEach((path, index) => {
-    context.strokeStyle = legend[index].colour;
-    context.stroke(path);
+  sides.forEach((rectangles, index) => {
+    context.fillStyle = legend[index].colour;
+    for (const [x, y, across, down] of rectangles) context.fillRect(x, y, across, down);
   });
 }
 
@@ -116,7 +115,7 @@ class Viewer {
     const { sequences, tumour, shape } = this.scan;
     this.view = {
       plane: "axial", sequence: String(Math.max(sequences.findIndex(({ title }) => title === "T1ce"), 0)),
-      overlay: "labels", region: "WT", style: "fill", opacity: 0.45, crosshair: false, zoom: 1, pan: [0, 0, 0],
+      overlay: "labels", region: "WT", style: "fill", opacity: DEFAULT_OPACITY, crosshair: false, zoom: 1, pan: [0, 0, 0],
       cursor: [...(tumour ?? shape.map((size) => size >> 1))],
       windows: sequences.map(({ white }) => ({ window: white, level: white / 2 })),
     };
@@ -294,8 +293,8 @@ class Viewer {
         context.imageSmoothingEnabled = false;
         place(context, paint(this.voxelCanvas, overlay.slice, columns, colours));
       } else if (overlay) {
-        Object.assign(context, { lineWidth: 1.25 * ratio, globalAlpha: Math.min(2 * view.opacity, 1) });
-        outline(context, overlay.slice, columns, box, overlay.legend);
+        context.globalAlpha = Math.min(view.opacity / DEFAULT_OPACITY, 1);
+        outline(context, overlay.slice, columns, box, overlay.legend, Math.round(box.perMm > 2 * ratio ? 2 * ratio : ratio));
         context.globalAlpha = 1;
       }
       this.annotate(context, box, ratio);
