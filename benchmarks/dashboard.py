@@ -12,7 +12,7 @@ from playwright.sync_api import Browser, Page
 
 from benchmarks.browser import chromium, dashboard, drop_files, wait_for, wait_for_panes
 
-_STARTS = 5
+_STARTS = 9
 _WARMING_SECONDS = 15
 # Reading a pixel back makes the browser finish drawing, which it would otherwise put off.
 _TIME_STEPS = """panes => Array.from({length: 200}, (_, step) => {

@@ -39,10 +39,6 @@ def dashboard(
         sys.argv = ["streamlit", "run", str(script), *([f"--server.port={port}"] if port else [])]
         threading.Thread(target=_open_database_early, daemon=True).start()
         runpy.run_module("streamlit", run_name="__main__")
-    else:
-        # Collecting PyTorch's many objects, while importing and on exit, is a quarter of a short command.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
 
 
 def _open_database_early() -> None:
@@ -58,6 +54,9 @@ def _open_database_early() -> None:
 
 
 def main() -> None:
+    # Collecting libraries' many objects, while importing and on exit, is a quarter of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, OSError) as error:
