@@ -1,7 +1,6 @@
 """HD95 as the BraTS 2023 evaluator defines it: between surface elements, weighted by their area."""
 
 from functools import cache
-from itertools import product
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,8 +10,6 @@ from engine.imaging.grid import bounding_box
 
 MISS_MM = 374.0
 """The distance when one mask is empty: the diagonal of a BraTS volume."""
-
-_CORNERS = list(product((0, 1), repeat=3))
 
 
 def hd95_mm(reference: np.ndarray, prediction: np.ndarray, spacing_mm: np.ndarray) -> float:
@@ -41,7 +38,7 @@ def hd95_mm(reference: np.ndarray, prediction: np.ndarray, spacing_mm: np.ndarra
 
 
 def _neighbourhood_codes(mask: np.ndarray) -> np.ndarray:
-    """One bit for each voxel of each 2 x 2 x 2 neighbourhood, in the order of `_CORNERS`."""
+    """One bit for each voxel of each 2 x 2 x 2 neighbourhood, the last axis running fastest."""
     codes: np.ndarray = np.pad(np.ascontiguousarray(mask), 1).view(np.uint8)
     codes = codes[:, :, :-1] | codes[:, :, 1:] << 1
     codes = codes[:, :-1] | codes[:, 1:] << 2
@@ -53,7 +50,7 @@ def _normals() -> np.ndarray:
     """(256, 4, 3): for each code, its triangles' normals, each as long as the triangle's area."""
     normals = np.zeros((256, 4, 3))
     for code in range(1, 255):
-        cube = np.array([code >> bit & 1 for bit in range(len(_CORNERS))]).reshape(2, 2, 2)
+        cube = np.array([code >> bit & 1 for bit in range(8)]).reshape(2, 2, 2)
         # A neighbourhood and its complement have one surface: that around the fewer voxels.
         fewer = 1 - cube if cube.sum() > 4 else cube
         vertices, faces, *_ = marching_cubes(fewer, 0.5, method="lorensen")
