@@ -108,7 +108,7 @@ def regrid(data: np.ndarray, source: Grid, target: Grid, *, smooth: bool = False
 
 
 def _resample(data: np.ndarray, to_source: np.ndarray, shape: tuple[int, ...], smooth: bool) -> np.ndarray:
-    """One axis at a time, which is ten times as fast as a general affine transform."""
+    """One axis at a time, which is much faster than a general affine transform."""
     axes = np.abs(to_source[:3, :3]).argmax(axis=1)
     scales = to_source[range(3), axes]
     if np.abs(to_source[:3, :3]).sum() - np.abs(scales).sum() > 1e-3:

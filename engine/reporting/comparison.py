@@ -110,9 +110,9 @@ def table_html(results: Sequence[ModelResult], reference_ml: Mapping[str, float]
     columns = (SCORE_COLUMNS if reference_ml else {}) | _OTHER_COLUMNS
     colours = {result.model: result.colour for result in results} | {"Reference": palette.REFERENCE}
     head = "".join(f"<th>{column.title}</th>" for column in columns.values())
-    blocks = []
+    all_rows, blocks = result_rows(results, reference_ml), []
     for region in REGIONS:
-        rows = [row for row in result_rows(results, reference_ml) if row["region"] == region]
+        rows = [row for row in all_rows if row["region"] == region]
         if region in reference_ml:
             rows.append({"model": "Reference", "volume_ml": reference_ml[region]})
         lead = f'<th scope="rowgroup" rowspan="{len(rows)}">{REGION_TITLES[region]} ({region})</th>'

@@ -1,6 +1,7 @@
 """The models that can run here: those we ship, and those the user has trained."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import engine
 from db.files import home
 from engine.errors import InputError, unknown_name
+from engine.imaging.case import Case
+from engine.imaging.naming import require_sequences
 from engine.learning.cards import CARD_FILE, Card, read_card
 from engine.segmenters.registry import ARCHITECTURES, architecture
 
@@ -41,6 +44,15 @@ def trained_models() -> dict[str, Model]:
         except InputError as error:  # one bad folder must not hide the others
             logging.getLogger(__name__).warning("%s", error)
     return models
+
+
+def shipped_models() -> dict[str, Model]:
+    return {name: model for name, model in trained_models().items() if name in ARCHITECTURES}
+
+
+def require_runnable(case: Case, models: Iterable[Model]) -> None:
+    for model in models:
+        require_sequences(case.name, case.sequences, model.sequences, model.name)
 
 
 def find_model(name: str) -> Model:

@@ -12,11 +12,10 @@ from db.files import write_whole
 from engine.imaging.case import Case
 from engine.imaging.discovery import FoundCase
 from engine.imaging.masks import encode_mask
-from engine.imaging.naming import require_sequences
 from engine.imaging.preparation import prepare
 from engine.imaging.reading import read_case
 from engine.imaging.volume import LabelMap
-from engine.workflows.models import Model
+from engine.workflows.models import Model, require_runnable
 
 if TYPE_CHECKING:
     from engine.segmenters.protocol import Segmenter
@@ -33,8 +32,7 @@ class Segmentation:
 
 def segment(case: Case, models: Sequence[Model]) -> Iterator[Segmentation]:
     """Each model's mask in turn. What models have in common is computed once."""
-    for model in models:
-        require_sequences(case.name, case.sequences, model.sequences, model.name)
+    require_runnable(case, models)
     started = time.perf_counter()
     prepared = prepare(case)
     preparing = time.perf_counter() - started

@@ -10,14 +10,13 @@ from db.files import room
 from engine.errors import InputError
 from engine.imaging.labels import parse_scheme
 from engine.imaging.masks import encode_mask
-from engine.imaging.naming import REFERENCE, require_sequences
+from engine.imaging.naming import REFERENCE
 from engine.imaging.nifti import encode_nifti
 from engine.imaging.phantom import make_phantom
 from engine.imaging.preparation import foreground, require_brain_only
 from engine.imaging.reading import NamedFile, read_case
-from engine.segmenters.registry import ARCHITECTURES
 from engine.workflows.library import StoredCase, get_case, load_case, store_case
-from engine.workflows.models import find_model, trained_models
+from engine.workflows.models import find_model, require_runnable, shipped_models
 from engine.workflows.progress import Progress, part_of
 from engine.workflows.results import ensure_results
 
@@ -46,8 +45,8 @@ def upload(
         }
         try:
             case = read_case(staged["name"], files, scheme)
-            for model in chosen:  # what would stop a model must stop the case being stored
-                require_sequences(case.name, case.sequences, model.sequences, model.name)
+            # What would stop a model must stop the case being stored.
+            require_runnable(case, chosen)
             require_brain_only(case.name, *foreground(case))
             row = store_case(case, files, cohort)
             whole = case if case.reference or not row.reference_digest else load_case(row)
@@ -69,8 +68,7 @@ def example(progress: Progress) -> Result:
     progress(0.05, "Generating the synthetic example")
     row = cases.find(EXAMPLE_COHORT, EXAMPLE_NAME)
     row = row if row and row.synthetic else _store_example()
-    shipped = [name for name in trained_models() if name in ARCHITECTURES]
-    return segment(part_of(progress, 1, 2), row.id, shipped)
+    return segment(part_of(progress, 1, 2), row.id, list(shipped_models()))
 
 
 def _store_example() -> StoredCase:
