@@ -11,14 +11,16 @@ from scipy.stats import bootstrap
 from engine.evaluation.scores import score_mask
 from engine.evaluation.surface import MISS_MM
 from engine.imaging.reading import read_case
-from engine.segmenters.registry import ARCHITECTURES
 from engine.workflows.importing import plan_import
-from engine.workflows.models import find_model
+from engine.workflows.models import is_shipped, runnable_models
 from engine.workflows.segmenting import segment
 
 
 def main(cohort: Path, split: str) -> None:
-    plan, models = plan_import(cohort, cohort.name), [find_model(name) for name in ARCHITECTURES]
+    plan, models = (
+        plan_import(cohort, cohort.name),
+        [one for one in runnable_models().values() if is_shipped(one.name)],
+    )
     scores = defaultdict(list)
     for found in (case for case in plan.cases if plan.details[case.name]["split"] == split):
         with tempfile.TemporaryDirectory() as scratch:

@@ -24,8 +24,7 @@ from engine.imaging.naming import SEQUENCES
 from engine.imaging.preparation import prepare
 from engine.imaging.reading import read_case
 from engine.learning.devices import best_device, describe_device
-from engine.segmenters.registry import ARCHITECTURES
-from engine.workflows.models import find_model
+from engine.workflows.models import is_shipped, runnable_models
 from engine.workflows.segmenting import segment_to_file
 
 
@@ -74,14 +73,15 @@ def time_command(paths: list[Path], scratch: Path) -> None:
 
 def main(paths: list[Path]) -> None:
     print(describe_device(best_device()))
-    print("case", "SegResNet", *ARCHITECTURES, sep=" | ")
-    ratios: dict[str, list[float]] = {name: [] for name in ARCHITECTURES}
+    models = {name: model for name, model in runnable_models().items() if is_shipped(name)}
+    print("case", "SegResNet", *models, sep=" | ")
+    ratios: dict[str, list[float]] = {name: [] for name in models}
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         for case in (case for path in paths for case in find_cases(path)):
             peer, cells = peer_seconds(case, scratch), []
-            for name in ARCHITECTURES:
-                ours = warm_seconds(partial(segment_to_file, case, find_model(name), scratch), 3)
+            for name, model in models.items():
+                ours = warm_seconds(partial(segment_to_file, case, model, scratch), 3)
                 ratios[name].append(peer / ours)
                 cells.append(f"{ours:.2f} s ({peer / ours:.1f}x)")
             print(case.name, f"{peer:.2f} s", *cells, sep=" | ", flush=True)

@@ -15,7 +15,7 @@ from db.files import room
 from engine.errors import InputError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0002"
 """The newest migration. Knowing it spares every start the import of Alembic."""
 
 
@@ -47,10 +47,14 @@ def _engine(url: str | URL) -> Engine:
             from alembic import command, config
 
             if engine.dialect.name == "sqlite":
+                # SQLite alters a table by dropping it, which would take the rows that point at it.
+                connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
                 connection.exec_driver_sql("BEGIN")  # sqlite3 would commit each table by itself
             settings = config.Config(attributes={"connection": connection})
             settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             command.upgrade(settings, "head")
+    if revision != SCHEMA_REVISION:
+        engine.dispose()  # new connections have their foreign keys on again
     return engine
 
 

@@ -56,6 +56,7 @@ class PredictionRow(Base):
     __tablename__ = "predictions"
     __table_args__ = (
         UniqueConstraint("case_id", "scan_digest", "preparation_version", "model", "model_version"),
+        Index(None, "model_version", "model"),
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
@@ -66,10 +67,13 @@ class PredictionRow(Base):
     model_version: Mapped[str]
     """A digest of the weights and the settings."""
     file: Mapped[str]
+    maps_file: Mapped[str | None]
+    saw_case: Mapped[bool | None]
+    """What the user declared of an imported mask's model."""
     sequences: Mapped[list[str]]
     volumes_ml: Mapped[dict[str, Any]]
-    seconds: Mapped[float]
-    device: Mapped[str]
+    seconds: Mapped[float | None]
+    device: Mapped[str | None]
     created: Mapped[datetime.datetime] = mapped_column(default=now)
     scores: Mapped[list["ScoreRow"]] = relationship(lazy="selectin", passive_deletes=True)
 

@@ -5,7 +5,7 @@ import streamlit as st
 from engine.workflows import jobs, library
 from pages.widgets.case_list import case_list, open_case
 from pages.widgets.job_progress import follow, followed_job, problems_of, show_progress
-from pages.widgets.page import lead, notice, page, shown_errors
+from pages.widgets.page import heading, lead, notice, page, shown_errors
 from pages.widgets.upload import clear_upload_form, upload_form
 
 with page("Cases"):
@@ -17,7 +17,7 @@ with page("Cases"):
         if job.status == "done" and not problems and st.session_state.get("opened_job", 0) < job.id:
             st.session_state["opened_job"] = job.id
             clear_upload_form()
-            open_case(job.result["case_ids"][0])
+            open_case(job.result["case_ids"][0], job.result["models"])
     busy = bool(job and jobs.is_active(job))
 
     cases = library.list_cases()
@@ -34,11 +34,12 @@ with page("Cases"):
     with st.container():
         for problem in problems:
             notice("error", problem)
-        for running in [job] if job and busy else jobs.active_jobs():
+        others = [one for one in jobs.active_jobs() if one.lane != jobs.TRAINING]
+        for running in [job] if job and busy else others:
             show_progress(running.id)
 
     if cases:
-        st.subheader(f"Stored cases ({len(cases):,})", anchor=False)
+        heading(f"Stored cases ({len(cases):,})")
         case_list(cases)
     else:
         notice(

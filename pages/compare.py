@@ -1,20 +1,22 @@
 """Compare: one case, with each model's mask and scores side by side."""
 
-import re
+from functools import partial
 
 import streamlit as st
 
 from engine.reporting.comparison import ModelResult, headline, table_html
+from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows import comparing, jobs, library
+from engine.workflows.catalogue import all_models
 from engine.workflows.library import StoredCase
-from engine.workflows.models import trained_models
 from pages.widgets.job_progress import follow, followed_job, problems_of, show_progress
-from pages.widgets.page import PAGES, lead, notice, number_in_address, page, small_print
+from pages.widgets.page import PAGES, file_stem, lead, notice, number_in_address, page, small_print
 from pages.widgets.viewer import viewer
 
 SYNTHETIC = (
     "Synthetic case: a generated phantom, not a patient. Its scores say nothing about accuracy on real scans."
 )
+NO_CONTRAST = "Without a T1ce scan, the models cannot assess the tumour core or the enhancing tumour."
 DEFINITIONS = (
     "One case (n = 1), so this does not rank the models; bold is the best here. HD95 is BraTS 2023's: "
     "area-weighted, the larger of both directions, and 374 mm when one mask is empty. "
@@ -41,11 +43,11 @@ def choose_case(cases: list[StoredCase]) -> StoredCase:
 
 
 def choose_models(case: StoredCase, results: dict[str, ModelResult]) -> list[str]:
-    names, key = list(trained_models()), f"models-{case.id}"
+    names, key = list(all_models()), f"models-{case.id}"
     most = comparing.MAX_PANES - bool(case.reference_digest)
     if key not in st.session_state:
         linked = [name for name in st.query_params.get_all("model") if name in names]
-        st.session_state[key] = list(dict.fromkeys(linked or results or names))[:most]
+        st.session_state[key] = list(dict.fromkeys(linked or results or DEFAULT_COMPARISON))[:most]
     return st.multiselect(
         "Models",
         names,
@@ -79,12 +81,12 @@ def payload(key: tuple[object, ...], _case: StoredCase, _results: list[ModelResu
 
 def show_scores(case: StoredCase, results: list[ModelResult]) -> None:
     st.html(table_html(results, case.reference_volumes_ml))
-    devices = "; ".join(dict.fromkeys(result.device for result in results))
+    devices = "; ".join(dict.fromkeys(result.device for result in results if result.device))
     small_print(
         f"{DEFINITIONS if case.reference_digest else 'With no reference mask, there are no scores.'} "
-        f"Time is from loaded scans to mask, on {devices}."
+        + (f"Time is from loaded scans to mask, on {devices}." if devices else "")
     )
-    stem = re.sub(r"[^\w.-]+", "_", case.name)
+    stem = file_stem(case.name)
     with st.container(horizontal=True):
         st.download_button(
             "Download table",
@@ -97,6 +99,11 @@ def show_scores(case: StoredCase, results: list[ModelResult]) -> None:
             mask, name = comparing.mask_bytes(case, result), f"{stem}_{result.model}.nii.gz"
             label = "Mask of " + result.model.replace("_", r"\_")  # a label is Markdown
             st.download_button(label, mask, name, "application/gzip", on_click="ignore")
+        if any(result.maps_file for result in results):
+            maps = partial(comparing.maps_zip, case, results, stem)
+            st.download_button(
+                "Probability maps", maps, f"{stem}_maps.zip", "application/zip", on_click="ignore"
+            )
 
 
 def show_case(cases: list[StoredCase]) -> None:
@@ -117,14 +124,21 @@ def show_case(cases: list[StoredCase]) -> None:
         if seen := [result.model for result in results if result.saw_case]:
             notice(
                 "warning",
-                f"A case of this name was used to train or validate {', '.join(seen)}: "
-                "expect flattering results.",
+                f"This patient was used to train or validate {', '.join(seen)}: expect flattering results.",
             )
-        offer_to_run(case, [name for name in chosen if name not in stored])
+        if results and "t1ce" not in case.files:
+            notice("info", NO_CONTRAST)
+        models = all_models()
+        obstacles = {
+            name: models[name].obstacle(case.name, case.files) for name in chosen if name not in stored
+        }
+        for obstacle in filter(None, obstacles.values()):
+            notice("warning", obstacle)
+        offer_to_run(case, [name for name, obstacle in obstacles.items() if not obstacle])
     key = (
         case.folder,
         case.reference_digest,
-        *((result.model, result.version, result.colour) for result in results),
+        *((result.model, result.mask_file, result.colour) for result in results),
     )
     viewer(payload(key, case, results))
     if results:

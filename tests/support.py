@@ -7,23 +7,51 @@ import nibabel as nib
 import numpy as np
 import pytest
 
+from engine.evaluation.overlap import Overlap
 from engine.imaging.discovery import find_cases
 from engine.imaging.phantom import make_phantom
 from engine.imaging.reading import read_case
+from engine.segmenters.registry import ARCHITECTURES
+from engine.workflows.importing import import_case
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 SAMPLE = SHARED / "sample" / "Brats18_CBICA_AWG_1"
-TINY = {
-    "first.layers": 2,
-    "first.width": 16,
-    "second.layers": 2,
-    "second.width": 16,
-    "supervoxels.count": 8000,
-    "refined_supervoxels.count": 60000,
-    "views": 2,
+THREE_LESIONS = (((-34, 14, 27), 0.7), ((32, -44, 22), 0.5), ((24, 46, 16), 0.35))
+_TINY = {
+    "supervoxel_gnn": {
+        "first.layers": 2,
+        "first.width": 16,
+        "second.layers": 2,
+        "second.width": 16,
+        "supervoxels.count": 8000,
+        "refined_supervoxels.count": 60000,
+        "edges": "gaussian",
+        "views": 2,
+    },
+    "cascade_unet": {
+        "finder.widths": [8, 8, 8],
+        "finder.patch": 24,
+        "refiner.widths": [8, 8],
+        "refiner.patch": 16,
+        "recipe.batch": 2,
+    },
+    "vsa_gcnn": {"widths": [8, 8], "patch": [1, 48, 48], "recipe.batch": 3},
+    "unet_2d": {"widths": [8] * 5, "patch": [1, 48, 48], "recipe.batch": 3},
+    "dense_attention_unet": {
+        "widths": [8, 8, 8],
+        "growth": 8,
+        "dense_layers": 1,
+        "patch": [8, 32, 32],
+        "voxel_mm": 2,
+    },
 }
-"""Changes that make a graph network train in moments."""
+
+
+def tiny_settings(name):
+    """Changes that make a model train in moments."""
+    family = ARCHITECTURES[name].module.rpartition(".")[2]
+    return {**_TINY.get(family, {}), "recipe.learning_rate": 0.02, "recipe.rounds": 1}
 
 
 def shared(name):
@@ -33,8 +61,25 @@ def shared(name):
 
 
 @cache
-def phantom(seed=0, spacing_mm=2.0):
-    return make_phantom(spacing_mm=spacing_mm, seed=seed)
+def phantom(seed=0, spacing_mm=2.0, **lesions):
+    return make_phantom(spacing_mm=spacing_mm, seed=seed, **lesions)
+
+
+def dice(reference, mask):
+    return Overlap.of(reference.region("WT"), mask.region("WT")).dice
+
+
+def store_phantom(folder, name, seed=0, **details):
+    [found] = find_cases(write_case(folder / name, phantom(seed, 4.0)))
+    return import_case(found, "phantoms", details=details)
+
+
+def store_phantoms(folder, *splits):
+    """The cohort 'phantoms', with a case for each split."""
+    return [
+        store_phantom(folder, f"{split}-case", seed, split=split)
+        for seed, split in enumerate(splits or ("train", "val"))
+    ]
 
 
 def save(path, data, affine=None):

@@ -13,6 +13,7 @@ from engine.workflows.progress import Progress
 BAD_INPUT = 2
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Cohort = Annotated[str, typer.Option(help="The cohort's name.")]
 Labels = Annotated[
     str | None,
     typer.Option(

@@ -31,9 +31,14 @@ def segment(
     model: Annotated[
         str, typer.Option(help="A name from `tumorboard models`, or a model's folder.")
     ] = DEFAULT_MODEL,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Also write <case>_map-WT.nii.gz and the other maps.")
+    ] = False,
 ) -> None:
     """Write each case's mask: 1 core, 2 oedema, 3 enhancing tumour, on the input's own grid."""
     from engine.imaging.discovery import FoundCase, find_cases
+    from engine.imaging.naming import titles
+    from engine.reporting.comparison import unassessed_note
     from engine.workflows.models import find_model
     from engine.workflows.segmenting import segment_to_file
 
@@ -47,11 +52,13 @@ def segment(
             raise InputError(
                 f"A second case is named {case.name}, and its mask would replace the first's. Rename it."
             )
-        result, warnings = segment_to_file(case, chosen, out)
+        result, warnings = segment_to_file(case, chosen, out, with_maps=probabilities)
         written.add(case.name.casefold())
         tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
         volumes = ", ".join(f"{region} {ml:.1f} ml" for region, ml in result.mask.volumes_ml().items())
-        print(f"{case.name}: {volumes}")
+        print(
+            f"{case.name}: {volumes}{unassessed_note(result.mask.regions)} (from {titles(result.sequences)})"
+        )
 
     batch.each("Segmenting", found, segment_one)
     batch.finish()

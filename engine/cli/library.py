@@ -1,15 +1,12 @@
-"""Commands on the user's stored cases and models."""
+"""Commands that store cases and masks."""
 
-import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from engine.cli.console import Batch, Json, Labels, progress_bar, tell
+from engine.cli.console import Batch, Cohort, Labels, tell
 from engine.errors import InputError
-
-Cohort = Annotated[str, typer.Option(help="The cohort's name.")]
 
 
 def import_cases(
@@ -39,53 +36,43 @@ def import_cases(
     batch.finish()
 
 
-def models(as_json: Json = False) -> None:
-    """List the models, with their mean Dice on their validation cases."""
-    from engine.workflows.models import describe_models
-
-    rows = describe_models()
-    if as_json:
-        print(json.dumps(rows))
-        return
-    width = max(len(row["name"]) for row in rows)
-    print(f"{'model':<{width}}  {'sequences':<17}  validation Dice")
-    for row in rows:
-        dice = _dice_text(row["validation_dice"]) if row["trained"] else "untrained"
-        print(f"{row['name']:<{width}}  {' '.join(row['sequences']):<17}  {dice}")
-
-
-def train(
-    model: Annotated[str, typer.Argument(help="The kind of model, such as spectral-spatial-gnn.")],
+def import_masks(
+    path: Annotated[Path, typer.Argument(help="A folder or zip of masks, named after their cases.")],
+    name: Annotated[str, typer.Option(help="What to call the model that made them.")],
     cohort: Cohort,
-    preset: Annotated[str, typer.Option(help="compact or paper.")] = "compact",
-    name: Annotated[str | None, typer.Option(help="The new model's name. Default: MODEL-COHORT.")] = None,
-    epochs: Annotated[int | None, typer.Option(min=1, help="Default: the preset's.")] = None,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option("--set", help="Change a setting, as in --set edges=gaussian. Repeatable."),
-    ] = None,
-    data_terms: Annotated[
-        str, typer.Option(help="The data's source and terms, for the card.")
-    ] = "Not stated.",
+    saw_patients: Annotated[
+        Literal["unknown", "no", "yes"], typer.Option(help="Whether that model was trained or tuned on them.")
+    ] = "unknown",
+    labels: Labels = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the matching.")] = False,
 ) -> None:
-    """Train a new model on a cohort. If it is stopped, the same command resumes it."""
-    from engine.workflows.training import TrainingRequest, train_model
+    """Store another tool's or reader's masks of a cohort's cases, as a model. Safe to run again."""
+    from engine.imaging.discovery import Entry, files_in
+    from engine.imaging.labels import parse_scheme
+    from engine.workflows.catalogue import require_free_name
+    from engine.workflows.imported_masks import OVERLAP_ANSWERS, match_masks
+    from engine.workflows.library import StoredCase
+    from engine.workflows.results import import_entry
 
-    settings: dict[str, object] = {"recipe.epochs": epochs} if epochs else {}
-    for change in changes or []:
-        key, equals, value = change.partition("=")
-        if not equals:
-            raise InputError(f"--set {change} gives no value. Write it as --set edges=gaussian.")
-        settings[key] = None if value.lower() == "none" else value
-    request = TrainingRequest(model, cohort, name, preset, settings, seed, data_terms)
-    with progress_bar() as progress:
-        trained = train_model(request, progress, lambda line: print(line, flush=True))
-    print(
-        f"Trained {trained.name}, in {trained.folder}. "
-        f"Validation Dice: {_dice_text(trained.card.validation_dice)}."
-    )
+    require_free_name(name, may_be_imported=True)
+    scheme, matching = parse_scheme(labels), match_masks(files_in(path), cohort)
+    imported: list[int] = []
 
+    def import_one(pair: tuple[StoredCase, Entry]) -> None:
+        row, entry = pair
+        print(f"{entry.name} -> {row.name}")
+        if not dry_run:
+            batch.note(*import_entry(row, entry, name, scheme, OVERLAP_ANSWERS[saw_patients]))
+            imported.append(row.id)
 
-def _dice_text(dice: dict[str, float]) -> str:
-    return ", ".join(f"{region} {value:.3f}" for region, value in dice.items())
+    batch = Batch()
+    batch.each("Importing", matching.pairs, import_one)
+    tell("Warning", *(f"{file} is left over. {reason}" for file, reason in matching.left_over.items()))
+    if not matching.pairs:
+        raise InputError(f"No file in {path} is of a case of '{cohort}'. Name them <case>.nii.gz.")
+    if matching.cases_without_mask:
+        tell("Warning", f"No mask for: {', '.join(matching.cases_without_mask)}.")
+    print(f"Imported {len(imported)} of {len(matching.pairs)} matched masks as '{name}'.")
+    if imported and saw_patients == "unknown":
+        tell("Note", "They are marked 'training overlap unknown'. Settle that with --saw-patients yes or no.")
+    batch.finish()

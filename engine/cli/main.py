@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import engine
-from engine.cli import files, library
+from engine.cli import files, library, models
 from engine.cli.console import BAD_INPUT, tell
 from engine.errors import InputError
 
@@ -22,8 +22,10 @@ app.command("inspect")(files.inspect)
 app.command("segment")(files.segment)
 app.command("score")(files.score)
 app.command("import")(library.import_cases)
-app.command("models")(library.models)
-app.command("train")(library.train)
+app.command("import-masks")(library.import_masks)
+app.command("models")(models.models)
+app.command("train")(models.train)
+app.command("tune")(models.tune)
 
 
 @app.callback(invoke_without_command=True)

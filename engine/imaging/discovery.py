@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from engine.errors import InputError
-from engine.imaging.naming import REFERENCE, ROLE_TITLES, SEQUENCES, is_nifti, role_of, stem
+from engine.imaging.naming import MAP_MARK, REFERENCE, ROLE_TITLES, SEQUENCES, is_nifti, role_of, stem
 from engine.imaging.reading import NamedFile
 
 MAX_ZIP_ENTRIES = 50_000
@@ -95,13 +95,37 @@ def cases_in_upload(files: Sequence[tuple[str, IO[bytes]]]) -> list[FoundCase]:
     for name, file in files:
         if name.lower().endswith(".zip"):
             cases += _cases_in_zip(file, name)
-        elif _is_wanted(PurePosixPath(name)):
-            loose.append(Entry(name, role_of(name), file))
-        elif not name.startswith("._"):
-            raise InputError(f"{name} is not a NIfTI file (.nii or .nii.gz) or a zip. Remove it.")
+        else:
+            loose += files_in_upload([(name, file)])
     if len(cases) == 1 and not _has_scan(loose):
         return [FoundCase(cases[0].name, (*cases[0].entries, *loose))]
     return [*cases, FoundCase(_shared_name(loose), tuple(loose))] if loose else cases
+
+
+def files_in(path: Path) -> list[Entry]:
+    """Every NIfTI file in a folder, at any depth, or in a zip. Each is named by its path in there."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    if path.is_file():
+        return _files_in_one(path.name, path)
+    paths = [file for file in sorted(path.rglob("*")) if _is_wanted(file) and file.is_file()]
+    if not paths:
+        raise InputError(f"{path} holds no NIfTI files (.nii or .nii.gz). Check the path.")
+    return [Entry(file.relative_to(path).as_posix(), role_of(file.name), file) for file in paths]
+
+
+def files_in_upload(files: Sequence[tuple[str, IO[bytes]]]) -> list[Entry]:
+    return [entry for name, file in files if not name.startswith("._") for entry in _files_in_one(name, file)]
+
+
+def _files_in_one(name: str, source: Source) -> list[Entry]:
+    if name.lower().endswith(".zip"):
+        return [
+            Entry(str(path), role_of(path.name), source, member) for path, member in _zipped(source, name)
+        ]
+    if not is_nifti(name):
+        raise InputError(f"{name} is not a NIfTI file (.nii or .nii.gz) or a zip. Remove it.")
+    return [Entry(name, role_of(name), source)]
 
 
 def nifti_files(folder: Path) -> list[Path]:
@@ -109,7 +133,8 @@ def nifti_files(folder: Path) -> list[Path]:
 
 
 def _is_wanted(path: PurePosixPath | Path) -> bool:
-    return is_nifti(path.name) and not path.name.startswith("._") and "__MACOSX" not in path.parts
+    is_side_file = path.name.startswith("._") or "__MACOSX" in path.parts or MAP_MARK in path.name
+    return is_nifti(path.name) and not is_side_file
 
 
 def _has_scan(entries: Sequence[Entry]) -> bool:
@@ -151,23 +176,31 @@ def _open_zip(source: Source, name: str) -> Iterator[zipfile.ZipFile]:
         raise InputError(f"{name} is encrypted, or packed in an unknown way. Unzip it first.") from error
 
 
-def _cases_in_zip(source: Source, name: str) -> list[FoundCase]:
+def _zipped(source: Source, name: str) -> list[tuple[PurePosixPath, str]]:
+    """The path and the member's name of each NIfTI file."""
     with _open_zip(source, name) as archive:
         members = archive.infolist()
     if len(members) > MAX_ZIP_ENTRIES:
         raise InputError(
             f"{name} has {len(members):,} entries, over the limit of {MAX_ZIP_ENTRIES:,}. Split it."
         )
-    folders = defaultdict(list)
+    files = []
     for member in sorted(members, key=lambda member: member.filename):
         path = PurePosixPath(member.filename.replace("\\", "/"))
         if member.is_dir() or not _is_wanted(path):
             continue
         if member.file_size > MAX_UNZIPPED_FILE_BYTES:
             raise InputError(f"{path.name} in {name} unzips to over 2 GB, the limit for a file. Crop it.")
-        folders[path.parent].append(Entry(path.name, role_of(path.name), source, member.filename))
-    if not folders:
+        files.append((path, member.filename))
+    if not files:
         raise InputError(f"{name} holds no NIfTI files (.nii or .nii.gz). Convert DICOM with dcm2niix.")
+    return files
+
+
+def _cases_in_zip(source: Source, name: str) -> list[FoundCase]:
+    folders = defaultdict(list)
+    for path, member in _zipped(source, name):
+        folders[path.parent].append(Entry(path.name, role_of(path.name), source, member))
     with_scans = {folder: entries for folder, entries in folders.items() if _has_scan(entries)}
     if len(with_scans) <= 1:
         return [FoundCase(stem(name), tuple(entry for held in folders.values() for entry in held))]

@@ -64,6 +64,12 @@ class Grid:
         step[:3, 3] = (np.array(self.shape) - 1) / 2 - scale * (shape - 1) / 2
         return Grid(tuple(shape.tolist()), self.affine @ step)
 
+    def pooled(self, factor: int, shape: tuple[int, ...]) -> "Grid":
+        """A grid whose voxels are cubes of this one's, from the same corner."""
+        step = np.diag([factor, factor, factor, 1.0])
+        step[:3, 3] = (factor - 1) / 2
+        return Grid(shape, self.affine @ step)
+
     def lattice_step(self, target: "Grid") -> np.ndarray | None:
         """The whole-number map from this grid's indices to the target's, if their voxels coincide."""
         exact = np.linalg.solve(target.affine, self.affine)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from engine.errors import InputError
-
 SEQUENCES = ("t1", "t1ce", "t2", "flair")
 REFERENCE = "reference"
 ROLE_TITLES = {"t1": "T1", "t1ce": "T1ce", "t2": "T2", "flair": "FLAIR", REFERENCE: "Reference mask"}
 NIFTI_SUFFIXES = (".nii.gz", ".nii")
+MAP_MARK = "_map-"
+"""In the names of the probability maps that we write, which are neither scans nor masks."""
 
 _GAP = r"[\W_]*"
 _AGENT = r"(?:ce|gd|gad|gado|gadolinium|post|contrast)"
@@ -68,11 +68,13 @@ def titles(roles: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def require_sequences(case: str, present: Iterable[str], needed: Iterable[str], user: str) -> None:
+def missing_sequences(case: str, present: Iterable[str], needed: Iterable[str], user: str) -> str | None:
+    """The message to give if the case lacks a sequence that `user` needs."""
     held = set(present)
-    if missing := [sequence for sequence in needed if sequence not in held]:
-        found = titles(sequence for sequence in SEQUENCES if sequence in held)
-        raise InputError(
-            f"{case} has no {titles(missing)} scan (found {found}), which {user} needs. "
-            f"Add it as a file with a name such as {missing[0]}.nii.gz."
-        )
+    if not (missing := [sequence for sequence in needed if sequence not in held]):
+        return None
+    found = titles(sequence for sequence in SEQUENCES if sequence in held)
+    return (
+        f"{case} has no {titles(missing)} scan (found {found}), which {user} needs. "
+        f"Add it as a file with a name such as {missing[0]}.nii.gz."
+    )

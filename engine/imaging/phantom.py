@@ -46,9 +46,11 @@ _VENTRICLE = (
     (22, -56, 4, 1.5),
 )
 _MIDLINE_FLUID = (((0, -6, 1), (1.8, 13, 9)), ((0, -32, -34), (6, 4, 9)))
-_TUMOUR_CENTRE = (-34, 14, 27)
+_LEFT_FRONTAL = (((-34, 14, 27), 1.0),)
 
 Point = Sequence[float]
+Lesion = tuple[Point, float]
+"""A centre, and a size: 1 is about 35 mm across, without its oedema."""
 
 
 class _Canvas:
@@ -125,23 +127,38 @@ def _anatomy(canvas: _Canvas) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     }
 
 
-def _tumour(canvas: _Canvas, healthy: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    mass = canvas.ellipsoid(_TUMOUR_CENTRE, (16, 19, 16), mirrored=False) + 1.3 * canvas.waves(24)
-    # Oedema runs through white matter in fingers, and spares the cortex.
-    spread = mass + 10 + 2.5 * canvas.waves(40) - 8 * healthy["grey"] - 20 * healthy["fluid"]
-    return {
-        "oedema": np.maximum(_cover(spread, 3.5), _cover(mass + 1)),
-        "enhancing": _cover(mass),
-        "core": _cover(mass - 5 + 1.2 * canvas.waves(13)),
-    }
+def _tumour(
+    canvas: _Canvas, healthy: dict[str, np.ndarray], lesions: Sequence[Lesion]
+) -> dict[str, np.ndarray]:
+    covers = {tissue: np.zeros(canvas.shape, np.float32) for tissue in ("oedema", "enhancing", "core")}
+    for centre, size in lesions:
+        mass = canvas.ellipsoid(centre, (16 * size, 19 * size, 16 * size), mirrored=False)
+        mass = mass + 1.3 * size * canvas.waves(24)
+        # Oedema runs through white matter in fingers, and spares the cortex.
+        spread = mass + size * (10 + 2.5 * canvas.waves(40)) - 8 * healthy["grey"] - 20 * healthy["fluid"]
+        drawn = (
+            np.maximum(_cover(spread, 3.5), _cover(mass + 1)),
+            _cover(mass),
+            _cover(mass - 5 + 1.2 * canvas.waves(13)),
+        )
+        covers = {
+            tissue: np.maximum(old, new) for (tissue, old), new in zip(covers.items(), drawn, strict=True)
+        }
+    return covers
 
 
-def make_phantom(name: str = "phantom", *, spacing_mm: float = 1.0, seed: int = 0) -> Case:
-    """A ring-enhancing tumour with oedema in the left frontal lobe, and the labels it was drawn from."""
+def make_phantom(
+    name: str = "phantom",
+    *,
+    spacing_mm: float = 1.0,
+    seed: int = 0,
+    lesions: Sequence[Lesion] = _LEFT_FRONTAL,
+) -> Case:
+    """Ring-enhancing tumours with oedema, and the labels that they were drawn from."""
     canvas = _Canvas(spacing_mm, seed)
     brain, healthy = _anatomy(canvas)
     inside = brain > 0
-    tumour = _tumour(canvas, healthy)
+    tumour = _tumour(canvas, healthy, lesions)
     affine = np.diag([spacing_mm] * 3 + [1.0])
     affine[:3, 3] = np.array(_EXTENT_MM) / -2
     grid = Grid(canvas.shape, affine)

@@ -24,6 +24,14 @@ _SAMPLE = (slice(None, None, 2),) * 3  # an eighth of the voxels is plenty for a
 T = TypeVar("T")
 
 
+@dataclass
+class _Derived:
+    parts: set[Hashable]
+    """Its own key, and those of all that it was built from."""
+    value: Any = None
+    own_seconds: float = 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class PreparedCase:
     """Axial slices at 1 mm, cropped to the brain, with each sequence's 99th percentile at 1."""
@@ -33,22 +41,29 @@ class PreparedCase:
     brain: np.ndarray
     grid: Grid
     reference: LabelMap | None = None
-    _derived: dict[Hashable, tuple[Any, float]] = field(default_factory=dict, repr=False)
-    _savings: list[float] = field(default_factory=list, repr=False)
+    _derived: dict[Hashable, _Derived] = field(default_factory=dict, repr=False)
+    _building: list[_Derived] = field(default_factory=list, repr=False)
 
     def shared(self, key: Hashable, build: Callable[[], T]) -> T:
         """Build something once for all models that ask for it under the same key."""
-        if key in self._derived:
-            self._savings.append(self._derived[key][1])
-        else:
-            started = time.perf_counter()
-            self._derived[key] = build(), time.perf_counter() - started
-        value: T = self._derived[key][0]
+        started = time.perf_counter()
+        if key not in self._derived:
+            self._building.append(derived := _Derived({key}))
+            try:
+                derived.value = build()
+            finally:
+                self._building.pop()
+            derived.own_seconds += time.perf_counter() - started
+            self._derived[key] = derived
+        for user in self._building[-1:]:
+            user.parts |= self._derived[key].parts
+            user.own_seconds -= time.perf_counter() - started
+        value: T = self._derived[key].value
         return value
 
-    def seconds_saved(self) -> float:
-        """By `shared` so far. A model's time includes what it was spared, so that times compare."""
-        return sum(self._savings)
+    def seconds_to_build(self, key: Hashable) -> float:
+        """With each part that it shares counted once, whoever built it, so that models' times compare."""
+        return sum(self._derived[part].own_seconds for part in self._derived[key].parts)
 
     def standardised(self, sequences: Sequence[str], *, saturate: bool = False) -> np.ndarray:
         """Channels with zero mean and unit deviation over the brain, (sequence, z, y, x).

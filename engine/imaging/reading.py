@@ -79,6 +79,17 @@ def _read_case(name: str, files: Mapping[str, NamedFile], scheme: Scheme | None)
     )
 
 
+def read_case_mask(
+    file: NamedFile, case: Case, scheme: Scheme | None
+) -> tuple[LabelMap, tuple[str, ...], str | None]:
+    """As `read_mask`, for a model's mask of a case. It is put on the case's grid."""
+    given, warnings, assumed = read_mask(file.path, scheme, file.name)
+    mask = align_mask(given, file.name, case.grid, "the case's scans")
+    if assumed:
+        require_oedema_outside(mask, file.name)
+    return mask, warnings, assumed
+
+
 def _read_scan(file: NamedFile) -> tuple[Volume, tuple[str, ...]]:
     opened = open_nifti(file.path, file.name)
     data, warnings = opened.voxels()

@@ -4,7 +4,7 @@ import csv
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +35,15 @@ class Card:
     data_terms: str
     training_cases: list[str]
     validation_cases: list[str]
+    fine_tuned_from: str | None = None
+    """The name and version of the model whose weights it started from."""
+    inherited_cases: list[str] = field(default_factory=list)
+    """Those that that model had seen."""
     format: int = CARD_FORMAT
+
+    @property
+    def seen_cases(self) -> set[str]:
+        return {*self.training_cases, *self.validation_cases, *self.inherited_cases}
 
 
 def version_of(weights: bytes, settings: Mapping[str, Any]) -> str:
@@ -49,6 +57,20 @@ def write_model(folder: Path, card: Card, weights: bytes, curve: Sequence[Mappin
         writer = csv.DictWriter(file, list(curve[0]), lineterminator="\n")
         writer.writeheader()
         writer.writerows({name: round(value, 4) for name, value in point.items()} for point in curve)
+
+
+def read_curve(folder: Path) -> list[dict[str, float]]:
+    """Empty if the folder was copied without it."""
+    lines = (folder / CURVE_FILE).read_text("utf-8").splitlines() if (folder / CURVE_FILE).exists() else []
+    return [{name: float(value) for name, value in point.items()} for point in csv.DictReader(lines)]
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """With keys such as 'recipe.epochs'."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return flat
 
 
 def read_card(folder: Path) -> Card:

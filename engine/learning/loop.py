@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal, Protocol
 
@@ -11,6 +11,8 @@ import numpy as np
 import torch
 from annotated_types import Ge, Gt, Le, Lt
 from torch import Tensor, nn
+
+from engine.learning.muon import Muon, suits_muon
 
 Example = Mapping[str, Tensor]
 CurvePoint = dict[str, float]
@@ -21,21 +23,43 @@ class Recipe:
     epochs: Annotated[int, Ge(1)]
     learning_rate: Annotated[float, Gt(0), Lt(1)]
     weight_decay: Annotated[float, Ge(0)]
-    optimiser: Literal["adam", "adamw"] = "adamw"
+    optimiser: Literal["adam", "adamw", "muon"] = "adamw"
     learning_rate_decay: Annotated[float, Gt(0), Le(1)] | None = None
     """The factor per epoch. None is a short warm-up, then a cosine down to zero."""
     averaging: Annotated[float, Ge(0), Lt(1)] = 0.0
     """The decay of the running average of weights that is validated and kept; 0 keeps the last."""
+    batch: Annotated[int, Ge(1)] = 1
+    """Patients in a step."""
+    rounds: Annotated[int, Ge(1)] = 1
+    """An epoch has this many steps for each patient."""
+    keep: Literal["best", "last"] = "best"
+    """Which epoch's weights become the model. A few validation patients pick the best one badly."""
+    settling: Annotated[float, Ge(0), Lt(1)] = 0.0
+    """The last share of training, in which batch normalisation works as it does in prediction."""
+
+
+class DivergedError(ArithmeticError):
+    """A step's gradient was not finite."""
 
 
 class Task(Protocol):
     """What the loop needs to know of a model."""
 
-    def loss(self, network: nn.Module, example: Example, rng: np.random.Generator) -> Tensor:
-        """The loss on an example, augmented with `rng`."""
+    def loss(self, network: nn.Module, batch: Sequence[Example], rng: np.random.Generator) -> Tensor:
+        """The loss on some examples, augmented with `rng`."""
 
     def validate(self, network: nn.Module, example: Example) -> dict[str, float]:
         """Scores on an example, higher being better. Their mean picks the best checkpoint."""
+
+
+def _optimisers(parameters: list[nn.Parameter], recipe: Recipe) -> list[torch.optim.Optimizer]:
+    if recipe.optimiser == "muon":
+        return [
+            Muon(filter(suits_muon, parameters), recipe.weight_decay),
+            torch.optim.Adam([one for one in parameters if not suits_muon(one)], fused=True),
+        ]
+    adam = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[recipe.optimiser]
+    return [adam(parameters, weight_decay=recipe.weight_decay, fused=True)]
 
 
 class Trainer:
@@ -48,8 +72,7 @@ class Trainer:
         self.best = copy.deepcopy(network).eval()
         self.curve: list[CurvePoint] = []
         self.device = next(network.parameters()).device
-        optimiser = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[recipe.optimiser]
-        self.optimiser = optimiser(network.parameters(), weight_decay=recipe.weight_decay, fused=True)
+        self.optimisers = _optimisers(list(network.parameters()), recipe)
 
     @property
     def finished(self) -> bool:
@@ -57,20 +80,34 @@ class Trainer:
 
     @property
     def best_point(self) -> CurvePoint:
+        if self.recipe.keep == "last":
+            return self.curve[-1]
         return max(self.curve, key=lambda point: point["validation"])
 
-    def run_epoch(self, patients: Sequence[Sequence[Example]], validation: Iterable[Example]) -> CurvePoint:
-        """One step on one view of each patient, then validation."""
+    def run_epoch(
+        self,
+        patients: Sequence[Sequence[Example]],
+        validation: Iterable[Example],
+        on_step: Callable[[float], None] = lambda share_of_epoch: None,
+    ) -> CurvePoint:
+        """Steps on random views of the patients, each equally often, then validation."""
         started, epoch = time.perf_counter(), len(self.curve)
         rng = np.random.default_rng([self.seed, epoch])
         torch.manual_seed(int(rng.integers(2**63)))
         self.network.train()
+        if epoch >= (1 - self.recipe.settling) * self.recipe.epochs:
+            for module in self.network.modules():
+                if isinstance(module, nn.BatchNorm2d | nn.BatchNorm3d):
+                    module.eval()
+        passes = [rng.permutation(len(patients)) for _ in range(self.recipe.rounds * self.recipe.batch)]
+        steps = np.concatenate(passes).reshape(-1, self.recipe.batch)
         losses = []
-        for index, patient in enumerate(rng.permutation(len(patients))):
-            views = patients[patient]
-            example = self._on_device(views[int(rng.integers(len(views)))])
-            loss = self.task.loss(self.network, example, rng)
-            self._step(loss, epoch * len(patients) + index, len(patients))
+        for index, chosen in enumerate(steps):
+            on_step(index / len(steps))
+            views = [patients[patient] for patient in chosen]
+            batch = [self._on_device(one[int(rng.integers(len(one)))]) for one in views]
+            loss = self.task.loss(self.network, batch, rng)
+            self._step(loss, epoch * len(steps) + index, len(steps))
             losses.append(loss.item())
 
         with torch.no_grad():
@@ -90,20 +127,26 @@ class Trainer:
 
     def state(self) -> dict[str, Tensor]:
         moments = {
-            f"optimiser.{index}.{name}": value
-            for index, values in self.optimiser.state_dict()["state"].items()
+            f"optimiser{number}.{index}.{name}": value
+            for number, optimiser in enumerate(self.optimisers)
+            for index, values in optimiser.state_dict()["state"].items()
             for name, value in values.items()
         }
-        return {**self._networks().state_dict(), **moments}
+        return {key: value.contiguous() for key, value in (self._networks().state_dict() | moments).items()}
 
     def restore(self, state: Mapping[str, Tensor], curve: list[CurvePoint]) -> None:
-        networks, optimiser = self._networks(), self.optimiser.state_dict()
+        networks = self._networks()
         networks.load_state_dict({key: state[key] for key in networks.state_dict()})
-        for key, value in state.items():
-            if key.startswith("optimiser."):
-                _, index, name = key.split(".")
-                optimiser["state"].setdefault(int(index), {})[name] = value
-        self.optimiser.load_state_dict(optimiser)
+        for number, optimiser in enumerate(self.optimisers):
+            held, parameters = optimiser.state_dict(), optimiser.param_groups[0]["params"]
+            for key, value in state.items():
+                if key.startswith(f"optimiser{number}."):
+                    _, index, name = key.split(".")
+                    like = parameters[int(index)]
+                    # Fused optimisers need moments laid out in memory as their parameters are.
+                    moment = torch.empty_like(like).copy_(value) if value.shape == like.shape else value
+                    held["state"].setdefault(int(index), {})[name] = moment
+            optimiser.load_state_dict(held)
         self.curve = list(curve)
 
     def _networks(self) -> nn.ModuleDict:
@@ -113,18 +156,21 @@ class Trainer:
         return {name: value.to(self.device) for name, value in example.items()}
 
     def _step(self, loss: Tensor, step: int, steps_per_epoch: int) -> None:
-        for group in self.optimiser.param_groups:
-            group["lr"] = self.recipe.learning_rate * self._schedule(step, steps_per_epoch)
-        self.optimiser.zero_grad()
+        self.network.zero_grad()
         torch.autograd.backward(loss)
-        nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, error_if_nonfinite=True, foreach=True)
-        self.optimiser.step()
+        if not nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True).isfinite():
+            raise DivergedError
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * self._schedule(
+                step, steps_per_epoch
+            )
+            optimiser.step()
         keep = min(self.recipe.averaging, step / (step + 10))
         with torch.no_grad():
             for mean, value in zip(self.average.parameters(), self.network.parameters(), strict=True):
                 mean.lerp_(value, 1 - keep)
             for held, current in zip(self.average.buffers(), self.network.buffers(), strict=True):
-                held.copy_(current)
+                held.copy_(held.lerp(current, 1 - keep) if held.is_floating_point() else current)
 
     def _schedule(self, step: int, steps_per_epoch: int) -> float:
         if self.recipe.learning_rate_decay is not None:

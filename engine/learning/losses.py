@@ -1,14 +1,16 @@
-"""Losses and scores on groups of voxels. A tally is (groups, classes): the voxels of each class."""
+"""Losses on voxels and on groups of them. A tally is (groups, classes): the voxels of each class."""
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from engine.imaging.volume import CLASS_COUNT, REGIONS
 
 _MEMBERSHIP = torch.tensor(
     [[float(label in labels) for labels in REGIONS.values()] for label in range(CLASS_COUNT)]
 )
-_SMOOTHING_VOXELS = 300  # so that an absent region rewards predicting little of it
+_SMOOTHING_MM3 = 300  # so that an absent region rewards predicting little of it
+_SMOOTHING_PIXELS = 10
 
 
 def by_region(by_class: Tensor) -> Tensor:
@@ -26,4 +28,30 @@ def dice_loss(logits: Tensor, tally: Tensor) -> Tensor:
     chances, truth = by_region(logits.softmax(1)), by_region(tally)
     shared = (chances * truth).sum(0)
     both = (chances * tally.sum(1, keepdim=True) + truth).sum(0)
-    return 1 - ((2 * shared + _SMOOTHING_VOXELS) / (both + _SMOOTHING_VOXELS)).mean()
+    return 1 - ((2 * shared + _SMOOTHING_MM3) / (both + _SMOOTHING_MM3)).mean()
+
+
+def region_loss(logits: Tensor, truth: Tensor, voxel_mm3: float, known: Tensor | None = None) -> Tensor:
+    """Binary cross-entropy plus soft Dice over the batch, on (batch, regions, *space) tensors.
+
+    `known` is (batch, regions), and zero for a region that an example is not to be judged on.
+    """
+    logits, truth = logits.flatten(2), truth.flatten(2)
+    known = logits.new_ones(logits.shape[:2]) if known is None else known
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none").mean(2)
+    chances, smoothing = logits.sigmoid(), _SMOOTHING_MM3 / voxel_mm3
+    shared, both = ((known * part.sum(2)).sum(0) for part in (chances * truth, chances + truth))
+    return (known * entropy).mean() + 1 - ((2 * shared + smoothing) / (both + smoothing)).mean()
+
+
+def morphological_gradient(slices: Tensor) -> Tensor:
+    """Dilation minus erosion by a 3 x 3 square: one on both sides of an outline."""
+    slices = slices.contiguous(memory_format=torch.channels_last)  # in which pooling is faster
+    return functional.max_pool2d(slices, 3, 1, 1) + functional.max_pool2d(-slices, 3, 1, 1)
+
+
+def boundary_loss(logits: Tensor, truth: Tensor) -> Tensor:
+    """One minus the soft Dice of the outlines, on (slices, regions, y, x) tensors."""
+    drawn, true = morphological_gradient(logits.sigmoid()), morphological_gradient(truth)
+    shared, both = (drawn * true).sum((0, 2, 3)), (drawn.square() + true.square()).sum((0, 2, 3))
+    return 1 - ((2 * shared + _SMOOTHING_PIXELS) / (both + _SMOOTHING_PIXELS)).mean()

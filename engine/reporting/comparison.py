@@ -1,16 +1,19 @@
 """Several models' results on one case, as a sentence and a table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from statistics import mean
 from typing import Any
 
+from engine.imaging.naming import ROLE_TITLES
 from engine.imaging.volume import REGION_TITLES, REGIONS
 from engine.reporting import palette
 
+NOT_ASSESSABLE, OVERLAP_UNKNOWN = "not assessable", "training overlap unknown"
 _TIE = 0.005
 _LEAST_TUMOUR_ML = 0.05
+_UNKNOWN_TAG = f'<span class="tag">{OVERLAP_UNKNOWN}</span>'
 
 
 @dataclass(frozen=True)
@@ -36,21 +39,29 @@ class ModelResult:
     model: str
     version: str
     colour: str
-    seconds: float
-    device: str
+    seconds: float | None
+    device: str | None
     volumes_ml: Mapping[str, float]
     scores: Mapping[str, Mapping[str, float]]
     """By region, then by a key of `SCORE_COLUMNS`. Empty where there is no reference."""
-    saw_case: bool
+    sequences: Sequence[str]
+    """Those that it used. Not known of an imported mask."""
+    saw_case: bool | None
+    """Whether the model learnt from this patient. None is unknown."""
     mask_file: str
+    maps_file: str | None = None
 
     @property
     def caption(self) -> str:
-        if not self.scores:
-            return volumes_caption(self.volumes_ml)
-        return "Dice  " + "  ".join(
-            f"{region} {self.scores[region]['dice']:.2f}" for region in REGIONS if region in self.scores
+        dice = "  ".join(f"{name} {self.scores[name]['dice']:.2f}" for name in REGIONS if name in self.scores)
+        return (f"Dice  {dice}" if dice else volumes_caption(self.volumes_ml)) + unassessed_note(
+            self.volumes_ml
         )
+
+
+def unassessed_note(regions: Collection[str]) -> str:
+    missing = [region for region in REGIONS if region not in regions]
+    return f"; {' and '.join(missing)} {NOT_ASSESSABLE}" if missing else ""
 
 
 def volumes_caption(volumes_ml: Mapping[str, float]) -> str:
@@ -60,11 +71,12 @@ def volumes_caption(volumes_ml: Mapping[str, float]) -> str:
 def headline(results: Sequence[ModelResult]) -> str:
     if not results:
         return "No model has segmented this case yet."
-    if not all(result.scores for result in results):
+    # A mean over fewer regions would flatter the model that leaves out the hard ones.
+    regions = [region for region in REGIONS if all(region in result.scores for result in results)]
+    if not regions:
         return _volumes_headline(results)
-    dice = {result.model: mean(scores["dice"] for scores in result.scores.values()) for result in results}
+    dice = {result.model: mean(result.scores[region]["dice"] for region in regions) for result in results}
     first, *others = sorted(dice, key=lambda model: -dice[model])
-    regions = list(results[0].scores)
     measure = "mean Dice" if len(regions) > 1 else f"{REGION_TITLES[regions[0]].lower()} Dice"
     if not others:
         return f"On this case {first} has a {measure} of {dice[first]:.3f}."
@@ -81,6 +93,9 @@ def headline(results: Sequence[ModelResult]) -> str:
 
 
 def _volumes_headline(results: Sequence[ModelResult]) -> str:
+    results = [result for result in results if "WT" in result.volumes_ml]
+    if not results:
+        return "None of these masks marks the whole tumour."
     volumes = [result.volumes_ml["WT"] for result in results]
     who = f"{results[0].model} finds" if len(results) == 1 else f"The {len(results)} models find"
     if max(volumes) < _LEAST_TUMOUR_ML:
@@ -95,10 +110,13 @@ def result_rows(results: Sequence[ModelResult], reference_ml: Mapping[str, float
             "model": result.model,
             "model_version": result.version,
             "region": region,
+            "assessable": region in result.volumes_ml,
             **result.scores.get(region, {}),
             "volume_ml": result.volumes_ml.get(region),
             "reference_ml": reference_ml.get(region),
             "seconds": result.seconds,
+            "sequences": " ".join(result.sequences),
+            "training_overlap": {True: "yes", False: "no", None: "unknown"}[result.saw_case],
         }
         for region in REGIONS
         for result in results
@@ -110,6 +128,7 @@ def table_html(results: Sequence[ModelResult], reference_ml: Mapping[str, float]
     columns = (SCORE_COLUMNS if reference_ml else {}) | _OTHER_COLUMNS
     colours = {result.model: result.colour for result in results} | {"Reference": palette.REFERENCE}
     head = "".join(f"<th>{column.title}</th>" for column in columns.values())
+    head += '<th class="words">Sequences used</th>'
     all_rows, blocks = result_rows(results, reference_ml), []
     for region in REGIONS:
         rows = [row for row in all_rows if row["region"] == region]
@@ -118,8 +137,9 @@ def table_html(results: Sequence[ModelResult], reference_ml: Mapping[str, float]
         lead = f'<th scope="rowgroup" rowspan="{len(rows)}">{REGION_TITLES[region]} ({region})</th>'
         lines = (
             f"<tr>{lead if row is rows[0] else ''}"
-            f'<th scope="row"><i style="background:{colours[row["model"]]}"></i>{escape(row["model"])}</th>'
-            f"{''.join(_cell(key, column, row, rows) for key, column in columns.items())}</tr>"
+            f'<th scope="row"><i style="background:{colours[row["model"]]}"></i>{escape(row["model"])}'
+            f"{_UNKNOWN_TAG if row.get('training_overlap') == 'unknown' else ''}</th>"
+            f"{_cells(columns, row, rows)}</tr>"
             for row in rows
         )
         blocks.append(f"<tbody>{''.join(lines)}</tbody>")
@@ -127,6 +147,14 @@ def table_html(results: Sequence[ModelResult], reference_ml: Mapping[str, float]
         f'<table class="scores"><thead><tr><th>Region</th><th>Model</th>{head}</tr></thead>'
         f"{''.join(blocks)}</table>"
     )
+
+
+def _cells(columns: Mapping[str, Column], row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str:
+    numbers = "".join(_cell(key, column, row, rows) for key, column in columns.items())
+    if not row.get("assessable", True):
+        numbers = f'<td colspan="{len(columns)}" class="absent">{NOT_ASSESSABLE}</td>'
+    used = ", ".join(ROLE_TITLES[name] for name in row.get("sequences", "").split())
+    return f'{numbers}<td class="words">{used or ("not known" if "region" in row else "")}</td>'
 
 
 def _cell(key: str, column: Column, row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str:

@@ -8,9 +8,16 @@ TISSUES = {
     Tissue.ENHANCING: ("Enhancing tumour", "#F0E442"),
 }
 ONE_REGION = "#D55E00"
+REGION_COLOURS = {"WT": "#009E73", "TC": "#56B4E9", "ET": "#C9B400"}
 AGREED, MISSED, EXTRA = "#0072B2", "#CC79A7", "#E69F00"
 REFERENCE = "#8A94A0"
-_MODELS = ("#4477AA", "#228833", "#AA3377", "#CCBB44", "#66CCEE", "#EE6677", "#332288", "#999933")
+HEAT = ("#51127C", "#B73779", "#FC8961", "#FCFDBF")
+"""From low to high, for maps from 0 to 1: four steps of magma."""
+# In the registry's order, with one hue for each family; then the user's own.
+_MODELS = (
+    *("#CC3311", "#88CCEE", "#4477AA", "#332288", "#BBCC33", "#999933", "#44AA99", "#117733"),
+    *("#DDAA33", "#AA4499", "#222222", "#EE7733", "#EE99AA", "#882255", "#0099BB", "#775533"),
+)
 
 
 def model_colour(position: int) -> str:

@@ -1,13 +1,13 @@
 """What the viewer draws, as one block of bytes that is the same each time.
 
-Four bytes give the length of a JSON header. Gzipped 8-bit volumes follow it, sequences and then
-masks, each with axes towards superior, anterior and right, the last running fastest.
+Four bytes give the length of a JSON header. Gzipped 8-bit volumes follow it, sequences, masks and
+overlays, each with axes towards superior, anterior and right, the last running fastest.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from isal import igzip
@@ -29,6 +29,7 @@ class Pane:
     caption: str = ""
     mask: LabelMap | None = None
     is_reference: bool = False
+    overlays: Mapping[str, Volume] = field(default_factory=dict)
 
 
 def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, synthetic: bool) -> bytes:
@@ -44,7 +45,10 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
     with ThreadPoolExecutor() as pool:
         scans = list(pool.map(lambda scan: _grey_levels(scan, grid), case.sequences.values()))
         masks = [pane.mask.on(grid).data if pane.mask else np.zeros(grid.shape, np.uint8) for pane in panes]
-        blobs = list(pool.map(_compress, [*(levels for levels, _ in scans), *masks]))
+        overlays = pool.map(
+            lambda one: _heat_levels(one, grid), [one for pane in panes for one in pane.overlays.values()]
+        )
+        blobs = list(pool.map(_compress, [*(levels for levels, _ in scans), *masks, *overlays]))
     header = {
         "identity": identity,
         "synthetic": synthetic,
@@ -65,6 +69,7 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
                 "caption": pane.caption,
                 "isReference": pane.is_reference,
                 "regions": pane.mask.regions if pane.mask else [],
+                "maps": [{"title": name.capitalize()} for name in pane.overlays],
             }
             for pane in panes
         ],
@@ -77,6 +82,7 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
             "missed": palette.MISSED,
             "extra": palette.EXTRA,
             "oneRegion": palette.ONE_REGION,
+            "heat": palette.HEAT,
         },
         "lengths": [len(blob) for blob in blobs],
     }
@@ -86,6 +92,10 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
 
 def _compress(volume: np.ndarray) -> bytes:
     return igzip.compress(volume.tobytes(), compresslevel=1, mtime=0)
+
+
+def _heat_levels(overlay: Volume, grid: Grid) -> np.ndarray:
+    return np.asarray((regrid(overlay.data, overlay.grid, grid, smooth=True) * 255 + 0.5).astype(np.uint8))
 
 
 def _grey_levels(scan: Volume, grid: Grid) -> tuple[np.ndarray, dict[str, float]]:

@@ -11,7 +11,7 @@ from safetensors.torch import load, save
 from torch import nn
 
 from engine.errors import InputError, unknown_name
-from engine.learning.cards import WEIGHTS_FILE, read_card, version_of
+from engine.learning.cards import WEIGHTS_FILE, flattened, read_card, version_of
 from engine.learning.devices import best_device
 from engine.segmenters.protocol import TrainableSegmenter
 from engine.segmenters.registry import architecture
@@ -22,8 +22,12 @@ def preset_settings(name: str, preset: str, changes: Mapping[str, Any] | None = 
     presets = architecture(name).family().presets(name)
     if preset not in presets:
         raise unknown_name("preset", preset, presets)
-    settings = asdict(presets[preset])
-    for key, value in (changes or {}).items():
+    return changed_settings(name, asdict(presets[preset]), changes or {})
+
+
+def changed_settings(name: str, start: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    settings = asdict(_checked(name, start))
+    for key, value in changes.items():
         if key not in flattened(settings):
             raise unknown_name("setting", key, flattened(settings))
         *groups, last = key.split(".")
@@ -35,11 +39,15 @@ def preset_settings(name: str, preset: str, changes: Mapping[str, Any] | None = 
     return plain
 
 
-def flattened(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        flat |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat
+def differences_from_paper(name: str, settings: Mapping[str, Any]) -> dict[str, str]:
+    if "paper" not in architecture(name).family().presets(name):
+        return {}
+    paper = flattened(preset_settings(name, "paper"))
+    return {
+        key: f"{value} (paper: {paper[key]})"
+        for key, value in flattened(settings).items()
+        if value != paper[key]
+    }
 
 
 def build_segmenter(name: str, settings: Mapping[str, Any]) -> TrainableSegmenter:
@@ -50,7 +58,7 @@ def build_segmenter(name: str, settings: Mapping[str, Any]) -> TrainableSegmente
 
 def encode_weights(network: nn.Module) -> bytes:
     """In half precision."""
-    state = network.state_dict()
+    state = {key: value.contiguous() for key, value in network.state_dict().items()}
     return save(
         {key: (value.half() if value.is_floating_point() else value).cpu() for key, value in state.items()}
     )

@@ -1,6 +1,7 @@
 """From each region's probability to a mask at 1 mm."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from annotated_types import Ge, Gt, Lt
 from scipy import ndimage
 
 from engine.imaging.grid import bounding_box
-from engine.imaging.volume import Tissue
+from engine.imaging.volume import REGIONS, Tissue
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,11 @@ class Cleaning:
     """Less enhancing tumour than this, in all, is called non-enhancing core."""
 
 
-def to_labels(probabilities: np.ndarray, brain: np.ndarray, cleaning: Cleaning) -> np.ndarray:
-    """`probabilities` is (WT / TC / ET, z, y, x), and zero outside the brain."""
-    whole, core, enhancing = (_likely(region, cleaning) for region in probabilities)
+def to_labels(probabilities: Mapping[str, np.ndarray], brain: np.ndarray, cleaning: Cleaning) -> np.ndarray:
+    """`probabilities` are by region, and zero outside the brain. Only WT must be there."""
+    whole, core, enhancing = (
+        _likely(probabilities[name], cleaning) if name in probabilities else np.False_ for name in REGIONS
+    )
     whole &= brain
     if cleaning.least_lesion_mm3 and (box := bounding_box(whole)):
         pieces, _ = ndimage.label(whole[box], np.ones((3, 3, 3)))

@@ -1,14 +1,14 @@
 """What every segmentation model offers."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 from torch import nn
 
 from engine.imaging.preparation import PreparedCase
-from engine.imaging.volume import LabelMap
+from engine.imaging.volume import LabelMap, Volume
 from engine.learning.loop import Example, Recipe, Task
 
 
@@ -18,6 +18,10 @@ class Prediction:
     """On the prepared case's grid."""
     sequences: tuple[str, ...]
     """The ones that were used."""
+    probabilities: Mapping[str, Volume] = field(default_factory=dict)
+    """By region, on a part of the mask's grid. Beyond that part they are zero."""
+    overlays: Mapping[str, Volume] = field(default_factory=dict)
+    """Maps from 0 to 1 to draw over the scan, such as attention, by name."""
 
 
 class Segmenter(Protocol):
@@ -51,8 +55,9 @@ class Family(Protocol):
     Settings: type
     """A dataclass. A card stores its fields."""
     READINGS: tuple[str, ...]
+    # It may also have `SEARCH_SPACE`: a `Span` for each setting that `tune` should try besides the recipe's.
 
     def presets(self, name: str) -> Mapping[str, Any]:
-        """`paper` and `compact` settings for the model of this name."""
+        """`compact` settings for the model of this name, and `paper` ones if it has a paper."""
 
     def build(self, settings: Any) -> TrainableSegmenter: ...

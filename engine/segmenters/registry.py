@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 from engine.errors import unknown_name
 from engine.imaging.naming import SEQUENCES
+from engine.imaging.volume import REGIONS
 
 if TYPE_CHECKING:
     from engine.segmenters.protocol import Family
@@ -15,22 +16,49 @@ if TYPE_CHECKING:
 class Architecture:
     module: str
     summary: str
-    sequences: tuple[str, ...]
+    sequences: tuple[str, ...] = SEQUENCES
+    needs_all: bool = True
+    """False for a model that works with any of its sequences."""
+    regions: tuple[str, ...] = tuple(REGIONS)
+    tumour_type: str = "glioma"
 
     def family(self) -> "Family":
         return cast("Family", importlib.import_module(self.module))
 
 
-_GNN = "engine.segmenters.supervoxel_gnn"
+_GNN, _VSA = "engine.segmenters.supervoxel_gnn", "engine.segmenters.vsa_gcnn"
+_DENSE = "engine.segmenters.dense_attention_unet"
 ARCHITECTURES = {
-    "spatial-gnn": Architecture(_GNN, "GraphSAGE over supervoxels", SEQUENCES),
-    "spectral-gnn": Architecture(_GNN, "Chebyshev convolutions over supervoxels", SEQUENCES),
-    "spectral-spatial-gnn": Architecture(_GNN, "Chebyshev and GraphSAGE layers over supervoxels", SEQUENCES),
+    "cascade-unet": Architecture(
+        "engine.segmenters.cascade_unet", "Two 3-D U-Nets, at 2 mm and then 1 mm", needs_all=False
+    ),
+    "spatial-gnn": Architecture(_GNN, "GraphSAGE over supervoxels"),
+    "spectral-gnn": Architecture(_GNN, "Chebyshev convolutions over supervoxels"),
+    "spectral-spatial-gnn": Architecture(_GNN, "Chebyshev and GraphSAGE layers over supervoxels"),
+    "cnn": Architecture(_VSA, "A plain encoder and decoder on slices"),
+    "resnet": Architecture(_VSA, "cnn with a two-branch residual encoder"),
+    "gcnn": Architecture(_VSA, "resnet with graph convolutions over superpixels"),
+    "vsa-gcnn": Architecture(_VSA, "gcnn with variational spatial attention"),
+    "unet-2d": Architecture(
+        "engine.segmenters.unet_2d", "The 23-convolution U-Net on slices", ("t2", "flair"), regions=("WT",)
+    ),
+    "dense-attention-unet": Architecture(
+        _DENSE, "A dense U-Net with self-attention on slabs", ("t1ce", "flair")
+    ),
+    "dense-attention-unet-metastasis": Architecture(
+        _DENSE,
+        "The dense U-Net for metastases",
+        ("t1ce", "flair"),
+        regions=("WT", "TC"),
+        tumour_type="metastasis",
+    ),
 }
+CONSENSUS = "consensus"
 DEFAULT_MODEL = "spectral-spatial-gnn"
+DEFAULT_COMPARISON = (DEFAULT_MODEL, "spatial-gnn", "spectral-gnn")
 
 
 def architecture(name: str) -> Architecture:
     if name not in ARCHITECTURES:
-        raise unknown_name("model", name, ARCHITECTURES)
+        raise unknown_name("kind of model", name, ARCHITECTURES)
     return ARCHITECTURES[name]

@@ -6,7 +6,7 @@ sees only the suspected tumour and its neighbours, cut into supervoxels again, w
 states and probabilities beside their own quantiles. `READINGS` lists what the paper leaves open.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any
 
@@ -22,10 +22,11 @@ from engine.graphs.vccs import seed_spacing_mm, vccs
 from engine.imaging.grid import bounding_box
 from engine.imaging.naming import SEQUENCES
 from engine.imaging.preparation import PreparedCase
-from engine.imaging.volume import CLASS_COUNT, REGIONS, LabelMap
+from engine.imaging.volume import CLASS_COUNT, REGIONS, LabelMap, Volume
 from engine.learning.augmentation import degrade_scans, random_contrast
 from engine.learning.loop import Example, Recipe
 from engine.learning.losses import by_region, cross_entropy, dice_loss
+from engine.learning.search import Span
 from engine.segmenters.graph_layers import LayerKind, Stage, StageSettings
 from engine.segmenters.node_sets import Edges, Nodes
 from engine.segmenters.postprocessing import Cleaning, to_labels
@@ -42,6 +43,7 @@ READINGS = (
     "The spectral-spatial network alternates Chebyshev and GraphSAGE layers in both stages.",
     "The paper names no loss: ours is cross-entropy plus soft Dice, over voxels, at each stage.",
 )
+SEARCH_SPACE = {"first.dropout": Span(0, 0.6), "second.dropout": Span(0, 0.6)}
 _KINDS: dict[str, tuple[LayerKind, ...]] = {
     "spatial-gnn": ("sage",),
     "spectral-gnn": ("chebyshev",),
@@ -171,6 +173,7 @@ class SupervoxelGnn:
         # The extra entry is where -1, outside the brain, looks itself up.
         region = np.append(nodes.with_neighbours(_suspects(logits)).cpu().numpy(), False)[graph.labels]
         labels = np.zeros(case.grid.shape, np.uint8)
+        chances = dict.fromkeys(REGIONS, np.zeros((1, 1, 1), np.float32))
         if box := bounding_box(region):
             cropped = np.ascontiguousarray(channels[:, *box])
             fine = _graph(
@@ -178,9 +181,12 @@ class SupervoxelGnn:
             )
             parents = torch.from_numpy(fine.parents(graph.labels[box])).to(device)
             refined = self.network.refine(Nodes.of(fine, device), handed_down[parents])
-            chances = np.pad(by_region(refined.softmax(1)).T.cpu().numpy(), ((0, 0), (0, 1)))
-            labels[box] = to_labels(chances.take(fine.labels, axis=1), case.brain[box], settings.cleaning)
-        return Prediction(LabelMap(labels, case.grid), SEQUENCES)
+            by_node = np.pad(by_region(refined.softmax(1)).T.cpu().numpy(), ((0, 0), (0, 1)))
+            chances = dict(zip(REGIONS, by_node.take(fine.labels, axis=1), strict=True))
+            labels[box] = to_labels(chances, case.brain[box], settings.cleaning)
+        part = case.grid.cropped(box or (slice(0, 1),) * 3)
+        probabilities = {name: Volume(values, part) for name, values in chances.items()}
+        return Prediction(LabelMap(labels, case.grid), SEQUENCES, probabilities)
 
     @property
     def example_settings(self) -> Mapping[str, Any]:
@@ -203,7 +209,10 @@ class SupervoxelGnn:
             example |= Nodes.packed(name, graph, graph.tally(case.reference.data, CLASS_COUNT))
         return example
 
-    def loss(self, network: nn.Module, example: Example, rng: np.random.Generator) -> Tensor:
+    def loss(self, network: nn.Module, batch: Sequence[Example], rng: np.random.Generator) -> Tensor:
+        return torch.stack([self._loss_on(network, example, rng) for example in batch]).mean()
+
+    def _loss_on(self, network: nn.Module, example: Example, rng: np.random.Generator) -> Tensor:
         stages = self._run_stages(network, example, rng)
         # The first stage sees the whole brain, most of it easy, so its cross-entropy weighs more.
         losses = [

@@ -1,43 +1,49 @@
 """A stored case's results, ready to be shown side by side."""
 
+import io
+import zipfile
 from collections.abc import Sequence
 
-from db import cases
+from db import cases, predictions
+from engine.imaging.maps import decode_maps, map_files
 from engine.imaging.masks import read_mask
+from engine.imaging.nifti import open_nifti
 from engine.imaging.preparation import PREPARATION_VERSION
+from engine.imaging.volume import REGIONS, Volume
 from engine.reporting.comparison import SCORE_COLUMNS, ModelResult, result_rows, volumes_caption
-from engine.reporting.palette import model_colour
 from engine.reporting.tables import to_csv
 from engine.reporting.viewer_payload import Pane, viewer_payload
+from engine.workflows.catalogue import all_models, model_colours
 from engine.workflows.library import StoredCase, load_case
-from engine.workflows.models import trained_models
 
 MAX_PANES = 6
 
 
 def stored_results(row: StoredCase) -> dict[str, ModelResult]:
     """Of each model's present version, and only if scored against the present reference."""
-    predictions = cases.predictions(row, PREPARATION_VERSION)
+    stored, colours = predictions.of_case(row, PREPARATION_VERSION), model_colours()
     results = {}
-    for position, model in enumerate(trained_models().values()):
-        if (prediction := predictions.get(model.key)) is None:
+    for model in all_models().values():
+        if (prediction := stored.get(model.key)) is None:
             continue
         scores = {
             score.region: {key: getattr(score, key) for key in SCORE_COLUMNS}
             for score in prediction.scores
             if score.reference_digest == row.reference_digest
         }
-        if scores or row.reference_digest is None:
+        if scores or not prediction.volumes_ml.keys() & row.reference_volumes_ml.keys():
             results[model.name] = ModelResult(
                 model=model.name,
                 version=prediction.model_version,
-                colour=model_colour(position),
+                colour=colours[model.name],
                 seconds=prediction.seconds,
                 device=prediction.device,
                 volumes_ml=prediction.volumes_ml,
                 scores=scores,
-                saw_case=model.has_seen(row.name),
+                sequences=prediction.sequences,
+                saw_case=prediction.saw_case if model.is_imported else model.has_seen(row.name),
                 mask_file=prediction.file,
+                maps_file=prediction.maps_file,
             )
     return results
 
@@ -57,7 +63,8 @@ def comparison_payload(row: StoredCase, results: Sequence[ModelResult]) -> bytes
         )
     for result in results:
         mask, _, _ = read_mask(cases.folder_of(row) / result.mask_file)
-        panes.append(Pane(result.model, result.colour, result.caption, mask))
+        overlays = {name: one for name, one in _maps(row, result).items() if name not in REGIONS}
+        panes.append(Pane(result.model, result.colour, result.caption, mask, overlays=overlays))
     return viewer_payload(case, panes or [Pane("Scan")], identity=row.folder, synthetic=row.synthetic)
 
 
@@ -68,3 +75,18 @@ def comparison_csv(row: StoredCase, results: Sequence[ModelResult]) -> str:
 
 def mask_bytes(row: StoredCase, result: ModelResult) -> bytes:
     return (cases.folder_of(row) / result.mask_file).read_bytes()
+
+
+def maps_zip(row: StoredCase, results: Sequence[ModelResult], stem: str) -> bytes:
+    """Each model's probabilities and overlays, as NIfTI files on the case's grid."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for result in results:
+            grid = open_nifti(cases.folder_of(row) / result.mask_file).grid
+            for name, content in map_files(f"{stem}_{result.model}", _maps(row, result), grid):
+                archive.writestr(name, content)
+    return file.getvalue()
+
+
+def _maps(row: StoredCase, result: ModelResult) -> dict[str, Volume]:
+    return decode_maps((cases.folder_of(row) / result.maps_file).read_bytes()) if result.maps_file else {}

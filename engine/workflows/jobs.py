@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import engine
@@ -12,11 +13,14 @@ from db import jobs
 from db.files import new_name, remove_folder, room, whole_folder
 from db.tables import JobRow
 from engine.errors import InputError
-from engine.imaging.discovery import FoundCase
-from engine.workflows.library import require_name
+from engine.imaging.discovery import Entry, FoundCase
+from engine.workflows.catalogue import require_free_name
+from engine.workflows.library import StoredCase, require_name
+from engine.workflows.runs import Kind, TrainingRequest, check_request
 
 Job = JobRow
-INTERACTIVE, BATCH = "interactive", "batch"
+INTERACTIVE, BATCH, TRAINING = "interactive", "batch", "training"
+_FEW_MASKS = 3
 
 _workers: dict[str, subprocess.Popen[bytes]] = {}
 _starting = threading.Lock()
@@ -38,6 +42,43 @@ def submit_upload(found: Sequence[FoundCase], cohort: str, models: Sequence[str]
             staged.append({"name": case.name, "files": listed})
     arguments = {"staging": staging, "uploads": staged, "cohort": cohort, "models": models, "labels": labels}
     return jobs.submit("upload", INTERACTIVE if len(found) == 1 else BATCH, arguments)
+
+
+def submit_masks(
+    pairs: Sequence[tuple[StoredCase, Entry]], model: str, labels: str | None, saw_cases: bool | None
+) -> int:
+    """Copy the uploads to disk, and queue their import as a model's masks."""
+    require_free_name(model, may_be_imported=True)
+    staging, staged = new_name(), []
+    with whole_folder(room("uploads") / staging) as folder:
+        for row, entry in pairs:
+            (folder / str(row.id)).mkdir()
+            staged.append((row.id, entry.on_disk(folder / str(row.id)).path.name, entry.name))
+    arguments = {
+        "staging": staging,
+        "files": staged,
+        "model": model,
+        "labels": labels,
+        "saw_cases": saw_cases,
+    }
+    return jobs.submit("masks", INTERACTIVE if len(pairs) <= _FEW_MASKS else BATCH, arguments)
+
+
+def submit_run(kind: Kind, request: TrainingRequest, trials: int = 0) -> int:
+    """Start or resume a training, or a search of so many trials."""
+    check_request(kind, request)
+    if job_of_run(kind, request.model_name):
+        raise InputError(f"'{request.model_name}' is under way already. Wait, or choose another name.")
+    arguments = {"request": asdict(request)} | ({"trials": trials} if kind == "searches" else {})
+    return jobs.submit(kind, TRAINING, arguments)
+
+
+def run_name(job: Job) -> str:
+    return TrainingRequest(**job.arguments["request"]).model_name
+
+
+def job_of_run(kind: Kind, name: str) -> Job | None:
+    return next((job for job in jobs.active() if job.kind == kind and run_name(job) == name), None)
 
 
 def submit_segmentation(case_id: int, models: Sequence[str]) -> int:
@@ -68,7 +109,7 @@ def cancel_job(job_id: int) -> None:
 
 
 def ensure_workers() -> None:
-    """Keep the interactive worker warm, and start the batch worker when it first has work."""
+    """Keep the interactive worker warm, and start the others when they first have work."""
     with _starting:
         for lane in {INTERACTIVE, *(job.lane for job in jobs.active())}:
             if lane not in _workers or _workers[lane].poll() is not None:

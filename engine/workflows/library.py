@@ -5,17 +5,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from db import cases
+from db import cases, predictions
 from db.files import new_name, remove_folder, write_whole
 from db.tables import CaseRow
-from engine.errors import InputError
+from engine.errors import InputError, unknown_name
 from engine.imaging.case import Case
 from engine.imaging.masks import encode_mask
-from engine.imaging.naming import REFERENCE, require_sequences
+from engine.imaging.naming import REFERENCE
 from engine.imaging.preparation import PREPARATION_VERSION
 from engine.imaging.reading import NamedFile, read_case
-from engine.segmenters.registry import ARCHITECTURES
-from engine.workflows.models import trained_models
+from engine.workflows.catalogue import all_models
 
 StoredCase = CaseRow
 UPLOADS_COHORT = "uploads"
@@ -24,6 +23,17 @@ MAX_NAME_LENGTH = 120
 
 def list_cases() -> list[StoredCase]:
     return cases.list_all()
+
+
+def list_cohorts() -> list[str]:
+    return cases.cohorts()
+
+
+def cohort_cases(cohort: str) -> list[StoredCase]:
+    """By name."""
+    if rows := cases.list_all(cohort):
+        return sorted(rows, key=lambda row: row.name)
+    raise unknown_name("cohort", cohort, cases.cohorts())
 
 
 def get_case(case_id: int) -> StoredCase:
@@ -40,10 +50,10 @@ def delete_case(case_id: int) -> None:
 
 def models_run() -> dict[int, list[str]]:
     """For each case's id, the models whose present version has segmented it."""
-    models = trained_models().values()
+    models = all_models().values()
     return {
         case_id: [model.name for model in models if model.key in keys]
-        for case_id, keys in cases.models_run(PREPARATION_VERSION).items()
+        for case_id, keys in predictions.models_run(PREPARATION_VERSION).items()
     }
 
 
@@ -72,7 +82,6 @@ def store_case(
     """
     require_name("case", case.name)
     require_name("cohort", cohort)
-    _require_usable(case)
     contents = {role: files[role].path.read_bytes() for role in case.sequences}
     digests = {role: _digest(content) for role, content in contents.items()}
     scan_digest = _digest(repr(sorted(digests.items())).encode())
@@ -115,14 +124,6 @@ def store_case(
         if is_new:
             remove_folder(folder)
         raise
-
-
-def _require_usable(case: Case) -> None:
-    least = min(
-        (kind.sequences for kind in ARCHITECTURES.values()),
-        key=lambda needed: len({*needed} - {*case.sequences}),
-    )
-    require_sequences(case.name, case.sequences, least, "every model")
 
 
 def _is_gzip(path: Path) -> bool:

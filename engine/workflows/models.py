@@ -1,91 +1,133 @@
-"""The models that can run here: those we ship, and those the user has trained."""
+"""The models that can run here: those we ship, their consensus, and those the user has trained."""
 
+import hashlib
 import logging
-from collections.abc import Iterable
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import engine
 from db.files import home
 from engine.errors import InputError, unknown_name
-from engine.imaging.case import Case
-from engine.imaging.naming import require_sequences
+from engine.imaging.naming import SEQUENCES, missing_sequences
 from engine.learning.cards import CARD_FILE, Card, read_card
-from engine.segmenters.registry import ARCHITECTURES, architecture
+from engine.segmenters.registry import ARCHITECTURES, CONSENSUS, architecture
 
 PRETRAINED = Path(engine.__file__).with_name("pretrained")
+MAX_NAME_LENGTH = 80
+_UNSAFE_IN_NAME = r"[^\w.-]+|^\.|\.$"
 
 
 @dataclass(frozen=True)
 class Model:
+    """A trained network has a folder and a card, a consensus has members, and imported masks have neither."""
+
     name: str
-    folder: Path
-    card: Card
-    sequences: tuple[str, ...]
+    version: str
     summary: str
+    sequences: tuple[str, ...] = ()
+    needs_all: bool = False
+    tumour_type: str | None = None
+    trained: "Trained | None" = None
+    members: tuple["Model", ...] = ()
 
     @property
     def key(self) -> tuple[str, str]:
-        return self.name, self.card.version
+        return self.name, self.version
+
+    @property
+    def is_imported(self) -> bool:
+        return not (self.trained or self.members)
+
+    @property
+    def cards(self) -> list[Card]:
+        return [one.trained.card for one in (self, *self.members) if one.trained]
+
+    def obstacle(self, case_name: str, sequences: Collection[str]) -> str | None:
+        """Why it cannot segment a case that has these sequences."""
+        if self.is_imported:
+            return f"{self.name} has no mask for {case_name}. Import one on the Models page."
+        if not self.needs_all and set(self.sequences) & set(sequences):
+            return None
+        return missing_sequences(case_name, sequences, self.sequences, self.name)
 
     def has_seen(self, case_name: str) -> bool:
-        return case_name in self.card.training_cases or case_name in self.card.validation_cases
+        return any(case_name in card.seen_cases for card in self.cards)
 
 
-def trained_models() -> dict[str, Model]:
+@dataclass(frozen=True)
+class Trained:
+    folder: Path
+    card: Card
+
+
+def runnable_models() -> dict[str, Model]:
     """Ours in the registry's order, then the user's, oldest first."""
-    own = sorted(home().glob(f"models/[!.]*/{CARD_FILE}"), key=lambda card: card.stat().st_mtime)
-    models: dict[str, Model] = {}
-    for card in (*(PRETRAINED / name / CARD_FILE for name in ARCHITECTURES), *own):
-        try:
-            if card.exists():
-                models.setdefault(card.parent.name, _model_in(card.parent))
-        except InputError as error:  # one bad folder must not hide the others
-            logging.getLogger(__name__).warning("%s", error)
-    return models
+    models = _models_in([PRETRAINED / name for name in ARCHITECTURES])
+    models[CONSENSUS] = _consensus_of(tuple(models.values()))
+    cards = sorted(home().glob(f"models/[!.]*/{CARD_FILE}"), key=lambda card: card.stat().st_mtime)
+    own = _models_in([card.parent for card in cards])
+    return models | {name: model for name, model in own.items() if name not in models}
 
 
-def shipped_models() -> dict[str, Model]:
-    return {name: model for name, model in trained_models().items() if name in ARCHITECTURES}
-
-
-def require_runnable(case: Case, models: Iterable[Model]) -> None:
-    for model in models:
-        require_sequences(case.name, case.sequences, model.sequences, model.name)
+def is_shipped(name: str) -> bool:
+    return name in ARCHITECTURES or name == CONSENSUS
 
 
 def find_model(name: str) -> Model:
     """By its name, or by the path of its folder."""
-    models = trained_models()
+    models = runnable_models()
     if name in models:
         return models[name]
+    if name in ARCHITECTURES:
+        raise InputError(f"{name} is untrained. {how_to_train(name)}")
     if (Path(name) / CARD_FILE).is_file():
         return _model_in(Path(name).resolve())
     raise unknown_name("trained model", name, models)
 
 
-def describe_models() -> list[dict[str, Any]]:
-    models = trained_models()
-    rows = []
-    for name in dict.fromkeys([*ARCHITECTURES, *models]):
-        model = models.get(name)
-        kind = model or ARCHITECTURES[name]
-        rows.append(
-            {
-                "name": name,
-                "task": "segmentation",
-                "trained": model is not None,
-                "sequences": list(kind.sequences),
-                "summary": kind.summary,
-                "version": model.card.version if model else None,
-                "validation_dice": model.card.validation_dice if model else None,
-            }
+def how_to_train(name: str) -> str:
+    return (
+        f"Import a cohort of {architecture(name).tumour_type} scans with their masks, then train it on the "
+        f"Models page or with: tumorboard train {name} --cohort NAME"
+    )
+
+
+def safe_name(text: str) -> str:
+    return re.sub(_UNSAFE_IN_NAME, "-", text[:MAX_NAME_LENGTH])
+
+
+def require_safe_name(name: str) -> None:
+    """A model's name is also that of its folder, and of files that it writes."""
+    if not name or safe_name(name) != name:
+        raise InputError(
+            f"A model cannot be named '{name}'. "
+            f"Use up to {MAX_NAME_LENGTH} letters, digits, '-', '_' and '.'."
         )
-    return rows
+
+
+def _models_in(folders: list[Path]) -> dict[str, Model]:
+    models = {}
+    for folder in folders:
+        try:
+            if (folder / CARD_FILE).exists():
+                models[folder.name] = _model_in(folder)
+        except InputError as error:  # one bad folder must not hide the others
+            logging.getLogger(__name__).warning("%s", error)
+    return models
 
 
 def _model_in(folder: Path) -> Model:
     card = read_card(folder)
     kind = architecture(card.architecture)
-    return Model(folder.name, folder, card, kind.sequences, kind.summary)
+    trained = Trained(folder, card)
+    return Model(
+        folder.name, card.version, kind.summary, kind.sequences, kind.needs_all, kind.tumour_type, trained
+    )
+
+
+def _consensus_of(members: tuple[Model, ...]) -> Model:
+    version = hashlib.sha256(repr([member.key for member in members]).encode()).hexdigest()[:12]
+    summary = "The weighted mean of the shipped models that can run on a case"
+    return Model(CONSENSUS, version, summary, SEQUENCES, tumour_type="glioma", members=members)

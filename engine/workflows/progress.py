@@ -6,6 +6,13 @@ Progress = Callable[[float, str], None]
 """Takes the share done, from 0 to 1, and what is being done. It raises to cancel the work."""
 
 
+Log = Callable[[str], None]
+
+
+def unlogged(line: str) -> None:
+    """For callers who keep no log."""
+
+
 def silent(share: float, message: str) -> None:
     """For callers who do not show progress."""
 

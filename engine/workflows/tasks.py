@@ -15,15 +15,17 @@ from engine.imaging.nifti import encode_nifti
 from engine.imaging.phantom import make_phantom
 from engine.imaging.preparation import foreground, require_brain_only
 from engine.imaging.reading import NamedFile, read_case
+from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows.library import StoredCase, get_case, load_case, store_case
-from engine.workflows.models import find_model, require_runnable, shipped_models
+from engine.workflows.models import find_model
 from engine.workflows.progress import Progress, part_of
-from engine.workflows.results import ensure_results
+from engine.workflows.results import ensure_results, import_mask
+from engine.workflows.runs import TrainingRequest
 
 EXAMPLE_COHORT, EXAMPLE_NAME = "examples", "Synthetic example"
 
 Result = dict[str, Any]
-"""`case_ids`, the cases that are ready to show, and `problems`, a message for each that is not."""
+"""`problems`, a message for each thing that failed, and what else the page that asked needs."""
 
 
 def upload(
@@ -45,8 +47,10 @@ def upload(
         }
         try:
             case = read_case(staged["name"], files, scheme)
-            # What would stop a model must stop the case being stored.
-            require_runnable(case, chosen)
+            # What would stop every model must stop the case being stored.
+            obstacles = [model.obstacle(case.name, case.sequences) for model in chosen]
+            if obstacles and all(obstacles):
+                raise InputError(obstacles[0])
             require_brain_only(case.name, *foreground(case))
             row = store_case(case, files, cohort)
             whole = case if case.reference or not row.reference_digest else load_case(row)
@@ -54,21 +58,21 @@ def upload(
             case_ids.append(row.id)
         except InputError as error:
             problems.append(str(error))
-    return {"case_ids": case_ids, "problems": problems}
+    return {"case_ids": case_ids, "problems": problems, "models": models}
 
 
 def segment(progress: Progress, case_id: int, models: Sequence[str]) -> Result:
     row = get_case(case_id)
     progress(0.05, f"Reading {row.name}")
     ensure_results(row, load_case(row), [find_model(name) for name in models], part_of(progress, 0.25, 1.25))
-    return {"case_ids": [case_id], "problems": []}
+    return {"case_ids": [case_id], "problems": [], "models": models}
 
 
 def example(progress: Progress) -> Result:
     progress(0.05, "Generating the synthetic example")
     row = cases.find(EXAMPLE_COHORT, EXAMPLE_NAME)
     row = row if row and row.synthetic else _store_example()
-    return segment(part_of(progress, 1, 2), row.id, list(shipped_models()))
+    return segment(part_of(progress, 1, 2), row.id, DEFAULT_COMPARISON)
 
 
 def _store_example() -> StoredCase:
@@ -87,4 +91,40 @@ def _store_example() -> StoredCase:
         return store_case(case, files, EXAMPLE_COHORT, synthetic=True)
 
 
-TASKS: dict[str, Callable[..., Result]] = {"upload": upload, "segment": segment, "example": example}
+def masks(
+    progress: Progress,
+    staging: str,
+    files: Sequence[tuple[int, str, str]],
+    model: str,
+    labels: str | None,
+    saw_cases: bool | None,
+) -> Result:
+    scheme, notes, problems = parse_scheme(labels), [], []
+    for index, (case_id, stored, name) in enumerate(files):
+        progress(index / len(files), f"Importing {name}")
+        file = NamedFile(room("uploads") / staging / str(case_id) / stored, name)
+        try:
+            notes += import_mask(get_case(case_id), file, model, scheme, saw_cases)
+        except InputError as error:
+            problems.append(str(error))
+    summary = f"Imported {len(files) - len(problems)} of {len(files)} masks as {model}."
+    return {"problems": problems, "notes": [summary, *dict.fromkeys(notes)]}
+
+
+def training(progress: Progress, request: dict[str, Any]) -> Result:
+    from engine.workflows.training import train_model
+
+    model = train_model(TrainingRequest(**request), progress)
+    return {"problems": [], "notes": [f"{model.name} is trained. It is listed with the other models."]}
+
+
+def searches(progress: Progress, request: dict[str, Any], trials: int) -> Result:
+    from engine.workflows.tuning import tune_model
+
+    tune_model(TrainingRequest(**request), trials, progress)
+    return {"problems": []}
+
+
+TASKS: dict[str, Callable[..., Result]] = {
+    task.__name__: task for task in (upload, segment, example, masks, training, searches)
+}

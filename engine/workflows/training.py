@@ -1,208 +1,170 @@
-"""Trains a model on a cohort, in a way that can be stopped and resumed."""
+"""Trains or fine-tunes a model on a cohort, in a way that can be stopped and resumed."""
 
-import hashlib
 import json
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 from safetensors import safe_open
-from safetensors.torch import load, load_file, save
+from safetensors.torch import load, save
 
-from db import cases
-from db.files import room, whole_folder, write_whole
-from engine.errors import InputError, unknown_name
+from db.files import remove_folder, room, whole_folder, write_whole
+from engine.errors import InputError
 from engine.evaluation.overlap import Overlap
-from engine.evaluation.splits import split_patients
-from engine.imaging.naming import require_sequences
 from engine.imaging.preparation import PREPARATION_VERSION, prepare
-from engine.imaging.volume import REGIONS
 from engine.learning.cards import Card, version_of, write_model
 from engine.learning.devices import describe_device
-from engine.learning.loop import Example, Trainer
-from engine.segmenters.loading import build_segmenter, encode_weights, flattened, preset_settings
-from engine.segmenters.protocol import Segmenter, TrainableSegmenter
-from engine.segmenters.registry import ARCHITECTURES, architecture
-from engine.workflows.library import StoredCase, load_case
+from engine.learning.loop import CurvePoint, DivergedError, Trainer
+from engine.segmenters.loading import (
+    build_segmenter,
+    changed_settings,
+    differences_from_paper,
+    encode_weights,
+    load_segmenter,
+    preset_settings,
+)
+from engine.segmenters.registry import architecture
+from engine.workflows.examples import cached_examples, digest
+from engine.workflows.library import load_case
 from engine.workflows.models import Model, find_model
-from engine.workflows.progress import Progress, silent
+from engine.workflows.progress import Log, Progress, part_of, silent, unlogged
+from engine.workflows.runs import Run, TrainingRequest, check_request, sole_worker
+from engine.workflows.splitting import split_cohort
 
-_UNSAFE_IN_NAME = r"[^\w.-]+|^\.|\.$"
-
-
-@dataclass(frozen=True)
-class TrainingRequest:
-    architecture: str
-    cohort: str
-    name: str | None = None
-    preset: str = "compact"
-    changes: Mapping[str, Any] = field(default_factory=dict)
-    seed: int = 0
-    data_terms: str = "Not stated."
-
-    @property
-    def model_name(self) -> str:
-        return self.name or re.sub(_UNSAFE_IN_NAME, "-", f"{self.architecture}-{self.cohort}")
+_FINE_TUNING_SHARE = 0.25  # of the parent's learning rate and epochs
 
 
-def train_model(
-    request: TrainingRequest, progress: Progress = silent, log: Callable[[str], None] = lambda line: None
-) -> Model:
-    name = request.model_name
-    settings = preset_settings(request.architecture, request.preset, request.changes)
-    if re.search(_UNSAFE_IN_NAME, name):
-        raise InputError(f"A model cannot be named '{name}'. Use letters, digits, '-', '_' and '.'.")
-    training, validation = split_cohort(request.cohort, request.seed)
-    for row in (*training, *validation):
-        require_sequences(
-            row.name, row.files, architecture(request.architecture).sequences, request.architecture
+class Fitting:
+    """A segmenter with its trainer, and the cases that it learns from."""
+
+    def __init__(self, request: TrainingRequest, more_changes: Mapping[str, Any] | None = None) -> None:
+        self.request, self.parent, self.architecture = request, request.parent(), request.architecture()
+        self.settings = changed_settings(
+            self.architecture, self._starting_settings(), {**request.changes, **(more_changes or {})}
         )
-    try:
-        with FileLock(room("training") / f"{name}.lock", timeout=0):
-            if name in ARCHITECTURES or (room("models") / name).exists():
-                raise InputError(f"There is already a model named '{name}'. Choose another with --name.")
-            log(f"Training {name} on {len(training)} cases, validating on {len(validation)}.")
-            _train(request, settings, training, validation, progress, log)
-    except Timeout as error:
-        raise InputError(f"'{name}' is being trained already. Wait, or choose another --name.") from error
-    return find_model(name)
+        self.training, self.validation = split_cohort(request.cohort, request.seed, self.architecture)
+        torch.manual_seed(request.seed)
+        self.segmenter = build_segmenter(self.architecture, self.settings)
+        if self.parent:
+            try:
+                self.segmenter.network.load_state_dict(
+                    load_segmenter(self.parent.folder).network.state_dict()
+                )
+            except RuntimeError as error:
+                raise InputError(
+                    f"The changed settings ({', '.join(request.changes)}) give a network of another shape "
+                    f"than {request.model}'s. Leave them as they are, or train from scratch."
+                ) from error
+        self.trainer = Trainer(self.segmenter.network, self.segmenter, self.segmenter.recipe, request.seed)
+
+    def _starting_settings(self) -> dict[str, Any]:
+        if self.parent is None:
+            return preset_settings(self.architecture, self.request.preset)
+        settings = self.parent.card.settings
+        if self.parent.card.fine_tuned_from:
+            return settings
+        gentler = {
+            "recipe.learning_rate": settings["recipe"]["learning_rate"] * _FINE_TUNING_SHARE,
+            "recipe.epochs": max(round(settings["recipe"]["epochs"] * _FINE_TUNING_SHARE), 1),
+        }
+        return changed_settings(self.architecture, settings, gentler)
+
+    def identity(self) -> str:
+        """Differs between runs that could not share a checkpoint."""
+        data = [
+            [(row.scan_digest, row.reference_digest) for row in rows]
+            for rows in (self.training, self.validation)
+        ]
+        start = self.parent and self.parent.card.version
+        return digest([self.architecture, self.settings, self.request.seed, start, data, PREPARATION_VERSION])
+
+    def epochs(self, progress: Progress) -> Iterator[CurvePoint]:
+        """Runs those that are left."""
+        rows, examples = [*self.training, *self.validation], []
+        for index, row in enumerate(rows):
+            progress(0.05 * index / len(rows), f"Preparing {row.name}")
+            views = self.segmenter.views if index < len(self.training) else 1
+            examples.append(cached_examples(row, self.segmenter, views, self.request.seed))
+        training, validation = examples[: len(self.training)], examples[len(self.training) :]
+        total = self.segmenter.recipe.epochs
+        for epoch in range(len(self.trainer.curve), total):
+            within = part_of(part_of(progress, 0.05, 1.05), epoch, total)
+            on_step = _reporting(within, f"Epoch {epoch + 1} of {total}")
+            yield self.trainer.run_epoch(training, (views[0] for views in validation), on_step)
+
+    def finished_model(self) -> tuple[Card, bytes]:
+        trainer, request, weights = self.trainer, self.request, encode_weights(self.trainer.best)
+        self.segmenter.network.load_state_dict(load(weights))
+        self.segmenter.network.eval()
+        parent = self.parent.card if self.parent else None
+        card = Card(
+            architecture=self.architecture,
+            version=version_of(weights, self.settings),
+            preset=parent.preset if parent else request.preset,
+            settings=self.settings,
+            differs_from_paper=differences_from_paper(self.architecture, self.settings),
+            readings=list(architecture(self.architecture).family().READINGS),
+            seed=request.seed,
+            steps=len(trainer.curve) * trainer.recipe.rounds * len(self.training),
+            best_epoch=int(trainer.best_point["epoch"]),
+            training_seconds=round(sum(point["seconds"] for point in trainer.curve), 1),
+            hardware=describe_device(trainer.device),
+            validation_dice=self._validation_dice(),
+            data_terms=request.data_terms + (f" Before fine-tuning: {parent.data_terms}" if parent else ""),
+            training_cases=[row.name for row in self.training],
+            validation_cases=[row.name for row in self.validation],
+            fine_tuned_from=f"{self.parent.folder.name} {self.parent.card.version}" if self.parent else None,
+            inherited_cases=sorted(parent.seen_cases) if parent else [],
+        )
+        return card, weights
+
+    def _validation_dice(self) -> dict[str, float]:
+        dice = defaultdict(list)
+        for case in map(load_case, self.validation):
+            mask = self.segmenter.predict(prepare(case)).mask.on(case.grid)
+            for name in mask.regions if case.reference else ():
+                dice[name].append(Overlap.of(case.reference.region(name), mask.region(name)).dice)  # type: ignore[union-attr]
+        return {name: round(float(np.mean(values)), 4) for name, values in dice.items()}
 
 
-def split_cohort(cohort: str, seed: int) -> tuple[list[StoredCase], list[StoredCase]]:
-    """The cases to train and to validate on. Test patients are in neither."""
-    rows = sorted(cases.list_all(cohort), key=lambda row: row.name)
-    if not rows:
-        raise unknown_name("cohort", cohort, sorted({row.cohort for row in cases.list_all()}))
-    labelled = [row for row in rows if set(row.reference_volumes_ml) == set(REGIONS) and not row.synthetic]
-    splits: dict[str, str] = {}
-    for row in rows:
-        if row.split and splits.setdefault(row.patient, row.split) != row.split:
+def _reporting(progress: Progress, message: str) -> Callable[[float], None]:
+    return lambda share: progress(share, message)
+
+
+def train_model(request: TrainingRequest, progress: Progress = silent, log: Log = unlogged) -> Model:
+    check_request("training", request)
+    with sole_worker("training", request.model_name):
+        fitting = Fitting(request)
+        trainer, name = fitting.trainer, request.model_name
+        log(f"Training {name} on {len(fitting.training)} cases, validating on {len(fitting.validation)}.")
+        run = Run("training", request, trainer.recipe.epochs, [])
+        checkpoint = run.folder / f"{fitting.identity()}.safetensors"
+        if checkpoint.exists():
+            with safe_open(checkpoint, "pt") as file:
+                trainer.restore(load(checkpoint.read_bytes()), json.loads(file.metadata()["curve"]))
+            log(f"Resuming after epoch {len(trainer.curve)}.")
+        elif any(run.folder.glob("*.safetensors")):
             raise InputError(
-                f"The patient {row.patient} is in both {row.split} and {splits[row.patient]}. "
-                "Give each patient one split in cases.csv, and import it again."
+                f"'{name}' was stopped part-way, with other settings or cases than these. "
+                "Choose another name, or discard that run on the Models page."
             )
-    if not splits:
-        splits = split_patients((row.patient for row in labelled), seed)
-    elif "val" not in splits.values():
-        drawn = split_patients((patient for patient, split in splits.items() if split == "train"), seed)
-        splits |= {patient: "val" for patient, split in drawn.items() if split == "val"}
-    training, validation = (
-        [row for row in labelled if splits.get(row.patient) == split] for split in ("train", "val")
-    )
-    if not training or not validation:
-        raise InputError(
-            f"The cohort '{cohort}' has {len(training)} cases to train on and {len(validation)} to validate "
-            "on, counting those whose reference mask has all three tissues. It needs at least one of each."
-        )
-    return training, validation
-
-
-def _train(
-    request: TrainingRequest,
-    settings: dict[str, Any],
-    training: list[StoredCase],
-    validation: list[StoredCase],
-    progress: Progress,
-    log: Callable[[str], None],
-) -> None:
-    torch.manual_seed(request.seed)
-    segmenter = build_segmenter(request.architecture, settings)
-    trainer = Trainer(segmenter.network, segmenter, segmenter.recipe, request.seed)
-    data = [[(row.scan_digest, row.reference_digest) for row in rows] for rows in (training, validation)]
-    run = _digest([settings, request.seed, data, PREPARATION_VERSION])
-    checkpoint = room("training") / f"{request.model_name}-{run}.safetensors"
-    if checkpoint.exists():
-        with safe_open(checkpoint, "pt") as file:
-            curve = json.loads(file.metadata()["curve"])
-        trainer.restore(load(checkpoint.read_bytes()), curve)
-        log(f"Resuming after epoch {len(curve)}.")
-
-    examples = []
-    for index, row in enumerate([*training, *validation]):
-        progress(0.1 * index / (len(training) + len(validation)), f"Preparing {row.name}")
-        views = segmenter.views if index < len(training) else 1
-        examples.append(_cached_examples(row, segmenter, views, request.seed))
-    epochs = segmenter.recipe.epochs
-    while not trainer.finished:
-        progress(0.1 + 0.9 * len(trainer.curve) / epochs, f"Epoch {len(trainer.curve) + 1} of {epochs}")
-        point = trainer.run_epoch(
-            examples[: len(training)], (views[0] for views in examples[len(training) :])
-        )
-        write_whole(checkpoint, save(trainer.state(), {"curve": json.dumps(trainer.curve)}))
-        log(
-            f"Epoch {point['epoch']} of {epochs}: "
-            f"loss {point['loss']:.3f}, validation {point['validation']:.3f}"
-        )
-
-    weights = encode_weights(trainer.best)
-    segmenter.network.load_state_dict(load(weights))
-    segmenter.network.eval()
-    paper = flattened(preset_settings(request.architecture, "paper"))
-    card = Card(
-        architecture=request.architecture,
-        version=version_of(weights, settings),
-        preset=request.preset,
-        settings=settings,
-        differs_from_paper={
-            key: f"{value} (paper: {paper[key]})"
-            for key, value in flattened(settings).items()
-            if value != paper[key]
-        },
-        readings=list(architecture(request.architecture).family().READINGS),
-        seed=request.seed,
-        steps=epochs * len(training),
-        best_epoch=int(trainer.best_point["epoch"]),
-        training_seconds=round(sum(point["seconds"] for point in trainer.curve), 1),
-        hardware=describe_device(trainer.device),
-        validation_dice=_mean_dice(segmenter, validation),
-        data_terms=request.data_terms,
-        training_cases=[row.name for row in training],
-        validation_cases=[row.name for row in validation],
-    )
-    with whole_folder(room("models") / request.model_name) as folder:
-        write_model(folder, card, weights, trainer.curve)
-    checkpoint.unlink()
-
-
-class _ExampleFiles(Sequence[Example]):
-    """Read when used, so that memory does not grow with the cohort."""
-
-    def __init__(self, paths: list[Path]) -> None:
-        self.paths = paths
-
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, index: Any) -> Any:
-        return load_file(self.paths[index])
-
-
-def _cached_examples(row: StoredCase, segmenter: TrainableSegmenter, views: int, seed: int) -> _ExampleFiles:
-    """The case as it is, then augmented views. They lie in its folder, and are deleted with it."""
-    key = _digest([segmenter.example_settings, seed, row.reference_digest, PREPARATION_VERSION])
-    paths = [cases.folder_of(row) / f"example-{key}-{view}.safetensors" for view in range(views)]
-    prepared = None
-    for view, path in enumerate(paths):
-        if not path.exists():
-            prepared = prepared or prepare(load_case(row))
-            rng = np.random.default_rng([seed, view, int(row.scan_digest, 16)]) if view else None
-            write_whole(path, save(dict(segmenter.example(prepared, rng))))
-    return _ExampleFiles(paths)
-
-
-def _mean_dice(segmenter: Segmenter, rows: list[StoredCase]) -> dict[str, float]:
-    dice = []
-    for case in map(load_case, rows):
-        mask = segmenter.predict(prepare(case)).mask.on(case.grid)
-        if case.reference:
-            dice.append([Overlap.of(case.reference.region(name), mask.region(name)).dice for name in REGIONS])
-    return dict(zip(REGIONS, np.mean(dice, axis=0).round(4).tolist(), strict=True))
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+        run = replace(run, done=trainer.curve)
+        run.save()
+        try:
+            for point in fitting.epochs(progress):
+                write_whole(checkpoint, save(trainer.state(), {"curve": json.dumps(trainer.curve)}))
+                run.save()
+                log(
+                    f"Epoch {point['epoch']} of {run.total}: "
+                    f"loss {point['loss']:.3f}, validation {point['validation']:.3f}"
+                )
+        except DivergedError as error:
+            remove_folder(run.folder)
+            raise InputError(f"The training of {name} diverged. Lower recipe.learning_rate.") from error
+        with whole_folder(room("models") / name) as folder:
+            write_model(folder, *fitting.finished_model(), trainer.curve)
+        remove_folder(run.folder)
+    return find_model(name)

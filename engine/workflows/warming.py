@@ -1,14 +1,15 @@
-"""Loads the models and compiles the kernels before a user waits for them."""
+"""Loads the usual models and compiles the kernels before a user waits for them."""
 
 from engine.evaluation.scores import score_mask
 from engine.imaging.phantom import make_phantom
-from engine.workflows.models import shipped_models
+from engine.segmenters.registry import DEFAULT_COMPARISON
+from engine.workflows.models import find_model
 from engine.workflows.segmenting import segment
 
 
 def warm_up() -> None:
     case = make_phantom(spacing_mm=4)
-    for result in segment(case, list(shipped_models().values())):
+    for result in segment(case, [find_model(name) for name in DEFAULT_COMPARISON]):
         score_mask(result.mask, result.mask)
 
 

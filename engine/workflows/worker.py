@@ -16,8 +16,10 @@ from db import jobs
 from db.files import remove_folder, room
 from db.tables import JobRow
 from engine.errors import InputError
+from engine.workflows.jobs import INTERACTIVE
 
 _POLL_SECONDS = 0.05
+_PROGRESS_SECONDS = 0.5
 _HEARTBEAT_SECONDS = 2.0
 _LEFT_OVER_AFTER = datetime.timedelta(hours=1)
 
@@ -29,7 +31,13 @@ class _Cancelled(BaseException):
 
 
 def run_job(job: JobRow) -> None:
+    last_message, last_time = "", 0.0
+
     def progress(share: float, message: str) -> None:
+        nonlocal last_message, last_time
+        if message == last_message and time.monotonic() - last_time < _PROGRESS_SECONDS:
+            return
+        last_message, last_time = message, time.monotonic()
         if not jobs.report(job, progress=share, message=message):
             raise _Cancelled
 
@@ -78,16 +86,23 @@ def _end_with(dashboard_pid: int) -> None:
     os._exit(0)
 
 
-def main(lane: str, dashboard_pid: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the dashboard
-    threading.Thread(target=_end_with, args=(dashboard_pid,), daemon=True).start()
-    tidy()
+def _warm_up() -> None:
     try:
         from engine.workflows.warming import warm_up
 
         warm_up()
     except Exception:  # the first job will meet the same fault, and can show it to the user
         _log.exception("The models could not be loaded")
+
+
+def main(lane: str, dashboard_pid: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the dashboard
+    threading.Thread(target=_end_with, args=(dashboard_pid,), daemon=True).start()
+    tidy()
+    if lane == INTERACTIVE:
+        _warm_up()
+    else:
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))  # the former is Windows'
     while True:
         if job := jobs.claim(lane):
             run_job(job)

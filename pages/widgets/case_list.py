@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from engine.imaging.naming import ROLE_TITLES, SEQUENCES
 from engine.reporting.tables import to_csv
 from engine.workflows import library
 from pages.widgets.page import PAGES, small_print
 
 
-def open_case(case_id: int) -> None:
-    st.switch_page(PAGES["Compare"], query_params={"case": str(case_id)})
+def open_case(case_id: int, models: Sequence[str] = ()) -> None:
+    st.switch_page(PAGES["Compare"], query_params={"case": str(case_id), "model": models})
 
 
 def case_list(cases: Sequence[library.StoredCase]) -> None:
@@ -21,6 +22,7 @@ def case_list(cases: Sequence[library.StoredCase]) -> None:
             "Cohort": case.cohort,
             "Data": "Synthetic" if case.synthetic else "Patient",
             "Split": case.split or "",
+            "Sequences": ", ".join(ROLE_TITLES[name] for name in SEQUENCES if name in case.files),
             "Reference mask": "Yes" if case.reference_digest else "No",
             "Segmented by": ", ".join(models_run.get(case.id, [])),
             "Added (UTC)": f"{case.created:%Y-%m-%d %H:%M}",

@@ -1,18 +1,19 @@
 """The frame of every screen, and text that stays text."""
 
+import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import streamlit as st
 
 from engine.errors import InputError
 from engine.workflows.jobs import ensure_workers
 
-PAGES = {"Cases": "pages/cases.py", "Compare": "pages/compare.py"}
+PAGES = {"Cases": "pages/cases.py", "Compare": "pages/compare.py", "Models": "pages/models.py"}
 _STYLE = Path(__file__).with_name("page.css")
 
 
@@ -46,6 +47,10 @@ def lead(text: str) -> None:
     st.html(f'<h1 class="lead">{escape(text)}</h1>')
 
 
+def heading(text: str) -> None:
+    st.html(f'<h2 class="heading">{escape(text)}</h2>')
+
+
 def small_print(text: str) -> None:
     st.html(f'<p class="small-print">{escape(text)}</p>')
 
@@ -53,6 +58,25 @@ def small_print(text: str) -> None:
 def notice(kind: Literal["info", "warning", "error"], text: str) -> None:
     role = "alert" if kind == "error" else "note"
     st.html(f'<div class="notice {kind}" role="{role}">{escape(text)}</div>')
+
+
+def file_stem(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", name)
+
+
+def addressed(widget: Callable[..., Any], label: str, options: Sequence[str], name: str, **more: Any) -> str:
+    """A choice of one option, the first by default, that is kept in the address under `name`."""
+    key, linked = f"address-{name}", st.query_params.get(name)
+    st.session_state[key] = linked if linked in options else options[0]
+    return str(
+        widget(
+            label,
+            options,
+            key=key,
+            on_change=lambda: st.query_params.update({name: st.session_state[key]}),
+            **more,
+        )
+    )
 
 
 def number_in_address(name: str) -> int | None:

@@ -8,9 +8,10 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from engine.imaging.discovery import FoundCase, cases_in_upload
 from engine.imaging.labels import SCHEMES
 from engine.imaging.naming import ROLE_TITLES
+from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows import jobs
 from engine.workflows.library import UPLOADS_COHORT
-from engine.workflows.models import trained_models
+from engine.workflows.models import runnable_models
 from pages.widgets.job_progress import follow
 from pages.widgets.page import small_print
 
@@ -23,10 +24,10 @@ _SCHEMES = {_DETECT: "Detect"} | {
 
 def upload_form(*, busy: bool) -> None:
     uploads = st.file_uploader(
-        "Drop NIfTI files or a zip here: skull-stripped T1, T1ce, T2 and FLAIR, "
+        "Drop NIfTI files or a zip here: skull-stripped T1, T1ce, T2 and FLAIR (or those that you have), "
         "and a reference mask if you have one",
         accept_multiple_files=True,
-        key=f"uploads-{st.session_state.get('upload_round', 0)}",
+        key=uploader_key(),
     )
     found = cases_in_upload([(file.name, file) for file in uploads])
     if not found:
@@ -37,13 +38,22 @@ def upload_form(*, busy: bool) -> None:
         with st.expander(f"{len(found)} cases found: see what each file was taken for"):
             found = [_corrected(case, str(index)) for index, case in enumerate(found)]
 
-    names = list(trained_models())
     left, middle, right = st.columns([2, 1, 1])
-    models = left.multiselect("Models", names, default=names[:3])
+    models = left.multiselect("Models", list(runnable_models()), default=DEFAULT_COMPARISON)
     cohort = middle.text_input("Cohort", UPLOADS_COHORT).strip()
-    labels = right.selectbox("Labels of the reference mask", list(_SCHEMES), format_func=_SCHEMES.__getitem__)
+    with right:
+        labels = choose_scheme("Labels of the reference mask")
     if st.button("Segment" if models else "Store without segmenting", type="primary", disabled=busy):
-        follow(jobs.submit_upload(found, cohort, models, None if labels == _DETECT else labels))
+        follow(jobs.submit_upload(found, cohort, models, labels))
+
+
+def choose_scheme(label: str) -> str | None:
+    chosen = st.selectbox(label, list(_SCHEMES), format_func=_SCHEMES.__getitem__)
+    return None if chosen == _DETECT else chosen
+
+
+def uploader_key() -> str:
+    return f"uploads-{st.session_state.get('upload_round', 0)}"
 
 
 def clear_upload_form() -> None:

@@ -26,7 +26,7 @@ async function unpack(bytes) {
     const packed = new Blob([bytes.subarray(at, (at += length))]).stream();
     return new Uint8Array(await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer());
   }));
-  [...scan.sequences, ...scan.panes].forEach((owner, index) => (owner.voxels = volumes[index]));
+  [...scan.sequences, ...scan.panes, ...scan.panes.flatMap(({ maps }) => maps)].forEach((owner, index) => (owner.voxels = volumes[index]));
   scan.strides = [scan.shape[1] * scan.shape[2], scan.shape[2], 1];
   return scan;
 }
@@ -59,6 +59,16 @@ function resize(canvas, width, height) {
 function pixelColour(hex, alpha) {
   const [red, green, blue] = [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
   return (Math.round(255 * alpha) << 24) | (blue << 16) | (green << 8) | red;
+}
+
+// 256 colours along the stops, the low ones faint so that the scan shows through.
+function heatColours(stops, opacity) {
+  const mix = (low, high, share, shift) => Math.round(((low >> shift) & 255) * (1 - share) + ((high >> shift) & 255) * share) << shift;
+  return Uint32Array.from({ length: 256 }, (_, level) => {
+    const along = (level / 256) * (stops.length - 1), [low, high] = [0, 1].map((next) => pixelColour(stops[Math.floor(along) + next], 0));
+    const alpha = Math.round(255 * Math.min(1.6 * opacity * Math.sqrt(level / 255), 1));
+    return [0, 8, 16].reduce((colour, shift) => colour | mix(low, high, along % 1, shift), alpha << 24);
+  });
 }
 
 // The borders of each class. One between two classes takes the colour of the later.
@@ -126,16 +136,17 @@ class Viewer {
     this.reference = scan.panes.find((pane) => pane.isReference);
     this.models = scan.panes.filter((pane) => pane.regions.length && !pane.isReference);
     const comparable = this.models.length >= (this.reference ? 1 : 2);
-    const regions = this.reference?.regions ?? Object.keys(scan.regions);
+    const regions = this.reference?.regions ?? Object.keys(scan.regions).filter((name) => this.models.some((pane) => pane.regions.includes(name)));
+    const maps = [...new Set(scan.panes.flatMap((pane) => pane.maps.map(({ title }) => title)))];
     const choices = {
       plane: Object.entries(PLANES).map(([name, { title }]) => [name, title]),
       sequence: scan.sequences.map(({ title }, index) => [String(index), title]),
-      overlay: [["labels", "Labels"], ...(comparable ? [["difference", this.reference ? "Errors" : "Disagreement"]] : []), ["none", "Scan only"]],
+      overlay: [["labels", "Labels"], ...(comparable ? [["difference", this.reference ? "Errors" : "Disagreement"]] : []), ...maps.map((title) => [title, title]), ["none", "Scan only"]],
       region: regions.map((name) => [name, name, scan.regions[name].title]),
       style: [["fill", "Fill"], ["outline", "Outline"]],
     };
     for (const [name, options] of Object.entries(choices)) {
-      if (!options.some(([value]) => value === view[name])) view[name] = options[0][0];
+      if (!options.some(([value]) => value === view[name])) view[name] = options[0]?.[0];
       this.form.querySelector(`[data-choice=${name}]`).replaceChildren(...options.map(([value, text, title = ""]) => {
         const label = element("label", { title });
         label.append(element("input", { type: "radio", name, value }), text);
@@ -148,7 +159,7 @@ class Viewer {
     this.grid.replaceChildren(...scan.panes.map((pane) => {
       const figure = element("figure", {}, pane.colour);
       pane.canvas = element("canvas", { role: "img", ariaLabel: pane.title });
-      figure.append(element("h2", { textContent: pane.title }), pane.canvas, element("figcaption", { textContent: pane.caption }));
+      figure.append(element("h2", { textContent: pane.title }), pane.canvas, element("figcaption", { textContent: pane.caption, title: pane.caption }));
       return figure;
     }));
     this.controls.jump.disabled = !scan.tumour;
@@ -248,8 +259,13 @@ class Viewer {
   overlays() {
     const { scan, view, reference } = this;
     const slices = new Map(scan.panes.map((pane) => [pane, cut(scan, pane.voxels, this.plane, view.cursor)]));
-    if (view.overlay === "labels") {
+    if (view.overlay !== "difference") {
       return scan.panes.map((pane) => {
+        const map = pane.maps.find(({ title }) => title === view.overlay);
+        if (map) {
+          const legend = [{ title: `${map.title}, from 0 to 1`, colour: `linear-gradient(90deg, ${scan.colours.heat})` }];
+          return { slice: cut(scan, map.voxels, this.plane, view.cursor), legend, isHeat: true };
+        }
         if (pane.regions.length !== 1) return { slice: slices.get(pane), legend: pane.regions.length ? scan.tissues : [] };
         const title = `${scan.regions[pane.regions[0]].title} (${pane.title})`;
         return { slice: slices.get(pane).map((label) => label > 0), legend: [{ title, colour: scan.colours.oneRegion }] };
@@ -260,11 +276,14 @@ class Viewer {
       ? [`${scan.regions[view.region].title}: agrees with the reference`, "Missed by the model", "Extra in the model"]
       : [`${scan.regions[view.region].title}: all models agree`, "Only in other models", "In this model, but not in all"];
     const legend = ["agreed", "missed", "extra"].map((kind, index) => ({ title: titles[index], colour: scan.colours[kind] }));
-    const judges = (reference ? [reference] : this.models).map((pane) => slices.get(pane));
+    const assesses = (pane) => pane.regions.includes(view.region);
+    const judges = (reference ? [reference] : this.models.filter(assesses)).map((pane) => slices.get(pane));
     const votes = new Uint8Array(judges[0].length);
     for (const judge of judges) for (let at = 0; at < votes.length; at++) votes[at] += inside[judge[at]];
     const verdict = (label, at) => (inside[label] ? (votes[at] === judges.length ? AGREED : EXTRA) : votes[at] ? MISSED : 0);
-    return scan.panes.map((pane) => ({ slice: slices.get(pane).map(verdict), legend }));
+    return scan.panes.map((pane) => (assesses(pane)
+      ? { slice: slices.get(pane).map(verdict), legend }
+      : { slice: slices.get(pane).fill(0), legend: [], note: `${scan.regions[view.region].title}: not assessable` }));
   }
 
   draw() {
@@ -286,9 +305,11 @@ class Viewer {
     scan.panes.forEach((pane, index) => {
       const context = resize(pane.canvas, width, height), overlay = overlays[index];
       context.drawImage(this.backdrop, 0, 0);
-      if (overlay && view.style === "fill") {
+      if (overlay?.isHeat) {
+        place(context, paint(this.voxelCanvas, overlay.slice, columns, heatColours(scan.colours.heat, view.opacity)));
+      } else if (overlay && view.style === "fill") {
         // Errors are thin, so they are drawn stronger than what agrees.
-        const strength = (at) => (view.overlay === "labels" ? 1 : at + 1 === AGREED ? 0.6 : 2);
+        const strength = (at) => (view.overlay !== "difference" ? 1 : at + 1 === AGREED ? 0.6 : 2);
         const colours = [0, ...overlay.legend.map(({ colour }, at) => pixelColour(colour, Math.min(view.opacity * strength(at), 1)))];
         context.imageSmoothingEnabled = false;
         place(context, paint(this.voxelCanvas, overlay.slice, columns, colours));
@@ -297,12 +318,12 @@ class Viewer {
         outline(context, overlay.slice, columns, box, overlay.legend, Math.round(box.perMm > 2 * ratio ? 2 * ratio : ratio));
         context.globalAlpha = 1;
       }
-      this.annotate(context, box, ratio);
+      this.annotate(context, box, ratio, overlay?.note);
     });
     this.showState(overlays);
   }
 
-  annotate(context, box, ratio) {
+  annotate(context, box, ratio, note) {
     const { scan, view, plane: { down, across, letters } } = this;
     const { width, height } = context.canvas, margin = 10 * ratio;
     if (view.crosshair) {
@@ -326,6 +347,7 @@ class Viewer {
       context.strokeText(letters[index], x, y); // readable over bright tissue too
       context.fillText(letters[index], x, y);
     });
+    if (note) for (const draw of ["strokeText", "fillText"]) context[draw](note, width / 2, 3 * margin);
     const barMm = view.zoom > 3 ? 5 : 20;
     context.fillRect(width - margin, height - margin, -barMm * box.perMm, ratio);
     context.textAlign = "right";
@@ -370,7 +392,7 @@ class Viewer {
     });
     let x = line / 3;
     for (const [text, colour] of this.legend) {
-      context.fillStyle = colour;
+      context.fillStyle = colour.startsWith("#") ? colour : this.scan.colours.heat.at(-2);
       context.fillText(text, x, picture.height - line / 2);
       x += context.measureText(text).width + line;
     }

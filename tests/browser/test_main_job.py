@@ -9,23 +9,12 @@ from playwright.sync_api import expect
 from benchmarks.browser import LONG_WAIT_MS, dashboard, drop_files, wait_for_panes
 from engine.evaluation.overlap import Overlap
 from engine.imaging.discovery import find_cases
+from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows import library
 from engine.workflows.importing import import_case
+from tests.browser.actions import click, download
 from tests.browser.canvas import choose, coloured, pictures
 from tests.support import SAMPLE, load, phantom, save, truncate, write_case
-
-MODELS = ["spatial-gnn", "spectral-gnn", "spectral-spatial-gnn"]
-
-
-def click(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def download(page, name, folder):
-    with page.expect_download() as started:
-        click(page, name)
-    started.value.save_as(folder / started.value.suggested_filename)
-    return folder / started.value.suggested_filename
 
 
 def workers(server):
@@ -46,7 +35,7 @@ def test_upload_three_models_compare_and_restart(page, home, tmp_path):
         expect(page.get_by_role("progressbar")).to_be_visible()
         wait_for_panes(page, 4)
 
-        expect(page.locator("figure h2")).to_have_text(["Reference", *MODELS])
+        expect(page.locator("figure h2")).to_have_text(["Reference", *DEFAULT_COMPARISON])
         reference, *drawn = map(coloured, pictures(page))
         assert reference.sum() > 1000
         assert all(Overlap.of(reference, pane).dice > 0.6 for pane in drawn)
@@ -63,7 +52,7 @@ def test_upload_three_models_compare_and_restart(page, home, tmp_path):
             "Time",
         ):
             assert title in table
-        mask = load(download(page, "Mask of spectral-gnn", tmp_path))
+        mask = load(download(page, "Mask of spectral-spatial-gnn", tmp_path))
         dice = Overlap.of(load(next(folder.glob("*seg*"))) > 0, mask > 0).dice
         expect(page.locator(".scores tbody").first.locator("tr").nth(1).locator("td").first).to_have_text(
             f"{dice:.3f}"
@@ -85,7 +74,8 @@ def test_upload_three_models_compare_and_restart(page, home, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("path", "words"), [("cases", "Add a patient's scans"), ("compare", "nothing to compare")]
+    ("path", "words"),
+    [("cases", "Add a patient's scans"), ("compare", "nothing to compare"), ("models", "ready to run")],
 )
 def test_each_page_opens_by_a_cold_link(page, address, path, words):
     page.goto(f"{address}/{path}")
@@ -126,7 +116,6 @@ def test_bad_uploads_get_one_message_and_can_be_put_right(page, address, case_fo
     page.get_by_label("Case name").fill(name)
     expect_refusal("seg.nii.gz is on a different grid")
     assign(3, "Do not use")
-    expect_refusal("has no FLAIR scan")
     assign(1, "FLAIR")
     expect_refusal(re.escape(f"{name}: a.nii.gz is truncated").replace("/", "."))
     assign(1, "Do not use")

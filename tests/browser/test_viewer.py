@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import wait_for_panes
-from db import cases
+from db import cases, predictions
 from db.tables import PredictionRow, ScoreRow
 from engine.imaging.discovery import find_cases
 from engine.imaging.grid import Grid, bounding_box
@@ -34,13 +34,13 @@ def store(folder, order):
     for name, data in masks.items():
         (cases.folder_of(case) / f"{name}.nii.gz").write_bytes(encode_mask(LabelMap(data, GRID)))
         values = dict.fromkeys([*SCORE_COLUMNS, "reference_ml", "predicted_ml"], 0.0)
-        cases.add_results(
+        predictions.add(
             PredictionRow(
                 case_id=case.id,
                 scan_digest=case.scan_digest,
                 preparation_version=PREPARATION_VERSION,
                 model=name,
-                model_version=find_model(name).card.version,
+                model_version=find_model(name).version,
                 file=f"{name}.nii.gz",
                 sequences=[],
                 volumes_ml=LabelMap(data, GRID).volumes_ml(),

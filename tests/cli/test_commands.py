@@ -1,5 +1,6 @@
 import csv
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from scipy.spatial.transform import Rotation
 from engine.cli.main import main
 from engine.evaluation.overlap import Overlap
 from engine.workflows import library
-from tests.support import TINY, load, phantom, reorient, save, truncate, write_case
+from tests.support import load, phantom, reorient, save, store_phantoms, tiny_settings, truncate, write_case
 
 
 @pytest.fixture
@@ -71,7 +72,7 @@ def test_in_a_batch_the_good_cases_are_still_done(run, tmp_path):
     write_case(tmp_path / "in/c")
     write_case(tmp_path / "in/d/c")
     truncated, missing, repeated = run(
-        "segment", tmp_path / "in", "--out", tmp_path / "out", status=2
+        "segment", tmp_path / "in", "--model", "spatial-gnn", "--out", tmp_path / "out", status=2
     ).err.splitlines()
     assert truncated.startswith("Error: a: t2.nii.gz is truncated")
     assert missing.startswith("Error: b has no T1ce scan")
@@ -89,7 +90,7 @@ def test_score_says_which_cases_have_no_prediction(run, tmp_path):
 
 def test_an_unknown_model_gets_the_known_ones(run, case_folder):
     assert (
-        "Choose from: spatial-gnn" in run("segment", case_folder, "--model", "x", "--out", "x", status=2).err
+        "Choose from: cascade-unet" in run("segment", case_folder, "--model", "x", "--out", "x", status=2).err
     )
 
 
@@ -109,10 +110,59 @@ def test_import_train_and_segment_with_the_new_model(run, tmp_path):
         "mine",
         "--epochs",
         1,
-        *(f"--set={key}={value}" for key, value in TINY.items()),
+        *(f"--set={key}={value}" for key, value in tiny_settings("spatial-gnn").items()),
     )
     listed = {model["name"]: model for model in json.loads(run("models", "--json").out)}
     assert listed["spatial-gnn-mine"]["trained"]
     assert listed["spatial-gnn-mine"]["sequences"] == ["t1", "t1ce", "t2", "flair"]
     run("segment", tmp_path / "cohort/a", "--model", "spatial-gnn-mine", "--out", tmp_path)
     assert load(tmp_path / "a.nii.gz").shape == phantom(spacing_mm=4.0).grid.shape
+
+
+def test_probabilities_lie_on_the_inputs_grid_and_are_not_taken_for_masks(run, case_folder, tmp_path):
+    (case_folder / "t1ce.nii.gz").unlink()
+    output = run("segment", case_folder, "--out", tmp_path / "out", "--probabilities").out
+    assert "TC and ET not assessable (from T1, T2 and FLAIR)" in output
+    mask, chances = map(nib.load, sorted((tmp_path / "out").iterdir()))
+    assert chances.get_filename().endswith("patient-1_map-WT.nii.gz")
+    assert np.array_equal(chances.affine, mask.affine)
+    assert Overlap.of(chances.get_fdata() > 0.5, mask.get_fdata() > 0).dice > 0.95
+    assert len(run("score", case_folder, tmp_path / "out").out.splitlines()) == 2
+
+
+def test_an_untrained_model_says_how_to_train_it(run, case_folder):
+    name = "dense-attention-unet-metastasis"
+    assert [model["name"] for model in json.loads(run("models", "--json").out) if not model["trained"]] == [
+        name
+    ]
+    assert (
+        f"tumorboard train {name}" in run("segment", case_folder, "--model", name, "--out", "x", status=2).err
+    )
+
+
+def test_tune_prints_a_command_that_trains(run, tmp_path):
+    store_phantoms(tmp_path)
+    settings = [f"--set={key}={value}" for key, value in tiny_settings("cnn").items()]
+    output = run("tune", "cnn", "--cohort", "phantoms", "--trials", 2, "--epochs", 1, *settings).out
+    assert "Trained cnn-phantoms-tuned" in run(*shlex.split(output.splitlines()[-1])[1:], "--epochs", 1).out
+
+
+def test_import_masks_shows_the_matching_and_keeps_the_good_ones(run, tmp_path):
+    store_phantoms(tmp_path, "train", "val", "test")
+    truth = phantom(spacing_mm=4.0).reference
+    for name in ("train-case", "val-case_pred", "other"):
+        save(tmp_path / "masks" / f"{name}.nii.gz", truth.data, truth.grid.affine)
+    truncate(tmp_path / "masks/val-case_pred.nii.gz")
+    command = ("import-masks", tmp_path / "masks", "--cohort", "phantoms", "--name", "nnunet")
+    assert "val-case_pred.nii.gz -> val-case" in run(*command, "--dry-run").out
+    assert "nnunet" not in run("models").out
+    output = run(*command, status=2)
+    assert "Imported 1 of 2" in output.out
+    for words in (
+        "val-case_pred.nii.gz",
+        "other.nii.gz is left over",
+        "No mask for: test-case",
+        "overlap unknown",
+    ):
+        assert words in output.err
+    assert "nnunet" in run("models").out

@@ -3,9 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from alembic.autogenerate import compare_metadata
+from alembic.command import upgrade
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import text
+from sqlalchemy import create_engine, inspect, text
 
 from db import connection, jobs
 from db.connection import MIGRATIONS, SCHEMA_REVISION, transaction
@@ -20,6 +22,20 @@ def test_migrations_build_the_tables(home):
         assert compare_metadata(MigrationContext.configure(session.connection()), Base.metadata) == []
         assert session.scalar(text("PRAGMA journal_mode")) == "wal"
     assert home.stat().st_mode & 0o077 == 0
+
+
+def test_an_upgrade_keeps_every_row(home):
+    with create_engine(f"sqlite:///{room() / 'tumorboard.sqlite'}").begin() as old:
+        settings = Config(attributes={"connection": old})
+        settings.set_main_option("script_location", str(MIGRATIONS))
+        upgrade(settings, "0001")
+        for table in ("cases", "predictions", "scores"):
+            ones = ", ".join("1" for _ in inspect(old).get_columns(table))
+            old.execute(text(f"INSERT INTO {table} VALUES ({ones})"))
+    with transaction() as session:
+        assert session.scalar(text("SELECT count(*) FROM scores")) == 1
+        session.execute(text("DELETE FROM cases"))
+        assert session.scalar(text("SELECT count(*) FROM scores")) == 0
 
 
 def test_a_newer_database_is_refused():

@@ -48,3 +48,22 @@ def test_a_wrong_voxel_size_is_refused():
     grid = Grid(phantom(spacing_mm=1.0).grid.shape, np.diag([0.1, 0.1, 0.1, 1]))
     with pytest.raises(InputError, match="voxel size"):
         prepare(changed(lambda data: data, grid))
+
+
+def test_a_shared_part_is_built_once_and_counted_once_in_each_time(monkeypatch):
+    case, clock = prepare(phantom()), [0]
+    monkeypatch.setattr("engine.imaging.preparation.time.perf_counter", lambda: clock[0])
+
+    def build(key, seconds, *parts):
+        def work():
+            for part in parts:
+                build(*part)
+            clock[0] += seconds
+
+        case.shared(key, work)
+
+    first, second = ("first", 1, ("graph", 10)), ("second", 2, ("graph", 10))
+    build(*first)
+    build("both", 100, first, second)
+    assert [case.seconds_to_build(key) for key in ("first", "second", "both")] == [11, 12, 113]
+    assert clock == [113]

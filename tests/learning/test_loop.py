@@ -9,7 +9,8 @@ PATIENTS = [[{"x": torch.tensor([[x]]), "y": torch.tensor([[2 * x]])}] for x in 
 
 
 class Line:
-    def loss(self, network, example, rng):
+    def loss(self, network, batch, rng):
+        [example] = batch
         return (network(example["x"] + rng.normal(0, 0.01)) - example["y"]).square().mean()
 
     def validate(self, network, example):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from engine.reporting.comparison import ModelResult, headline, table_html
@@ -7,7 +9,7 @@ from engine.reporting.tables import to_csv
 def result(model, dice=None, ml=10.0, hd95_mm=1.0):
     scores = {"WT": {"dice": dice, "hd95_mm": hd95_mm}} if dice else {}
     return ModelResult(
-        model, "v", "#000000", 1.0, "CPU", dict.fromkeys(("WT", "TC", "ET"), ml), scores, False, ""
+        model, "v", "#000000", 1.0, "CPU", dict.fromkeys(("WT", "TC", "ET"), ml), scores, ["t2"], False, ""
     )
 
 
@@ -32,6 +34,14 @@ def test_the_table_marks_the_best_and_leaves_the_unscored_missing():
     assert "&lt;a&gt;</th><td><b>0.900</b></td><td>5.0</td>" in html
     assert "b</th><td>0.700</td><td><b>2.0</b></td>" in html
     assert "b</th><td>n/a</td>" in html
+
+
+def test_a_model_that_leaves_out_regions_is_judged_on_those_that_all_give():
+    whole = replace(result("whole"), scores={"WT": {"dice": 0.9}, "ET": {"dice": 0.1}})
+    partial = replace(result("partial", 0.8), volumes_ml={"WT": 10.0}, saw_case=None)
+    assert "whole is closest to the reference: whole tumour Dice 0.900" in headline([whole, partial])
+    html = table_html([whole, partial], {"WT": 11.0})
+    assert (html.count("not assessable"), html.count("training overlap unknown")) == (2, 3)
 
 
 def test_text_is_never_a_formula():

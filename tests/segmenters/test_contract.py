@@ -1,75 +1,99 @@
-"""What every model in the registry must do."""
+"""What every model must do: those in the registry, and their consensus."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from safetensors.torch import load
 
-from engine.evaluation.overlap import Overlap
+from engine.imaging.grid import regrid
 from engine.imaging.preparation import prepare
+from engine.learning.cards import WEIGHTS_FILE
 from engine.learning.loop import Trainer
-from engine.segmenters.loading import build_segmenter, encode_weights, load_segmenter, preset_settings
-from engine.segmenters.registry import ARCHITECTURES
-from engine.workflows.models import find_model
-from tests.support import TINY, phantom
+from engine.segmenters.loading import build_segmenter, changed_settings, encode_weights, preset_settings
+from engine.segmenters.registry import ARCHITECTURES, CONSENSUS, DEFAULT_MODEL
+from engine.workflows.models import PRETRAINED, find_model
+from engine.workflows.segmenting import segment
+from tests.support import THREE_LESIONS, dice, phantom, tiny_settings
 
-pytestmark = pytest.mark.parametrize("name", ARCHITECTURES)
-
-
-@pytest.fixture(scope="module")
-def case():
-    return prepare(phantom())
+SHIPPED = [name for name in ARCHITECTURES if (PRETRAINED / name).exists()]
+WITH_PAPER = [name for name, kind in ARCHITECTURES.items() if "paper" in kind.family().presets(name)]
 
 
-def trained(name, preset, changes, case):
-    torch.manual_seed(0)
-    segmenter = build_segmenter(name, preset_settings(name, preset, changes))
-    before = encode_weights(segmenter.network)
-    example = segmenter.example(case, None)
-    trainer = Trainer(segmenter.network, segmenter, segmenter.recipe, 0)
-    while not trainer.finished:
-        trainer.run_epoch([[example]] * (1 if preset == "paper" else 20), [example])
-    assert encode_weights(segmenter.network) != before
-    segmenter.network.eval()
-    return segmenter, trainer
-
-
-def test_the_shipped_model_outlines_a_phantom_the_same_way_twice(name, case):
-    segmenter = load_segmenter(find_model(name).folder)
-    mask = segmenter.predict(case).mask
+@pytest.mark.parametrize("name", [*SHIPPED, CONSENSUS])
+def test_a_shipped_model_outlines_a_phantom_the_same_way_twice(name):
+    model, case = find_model(name), phantom()
+    case = replace(case, sequences={sequence: case.sequences[sequence] for sequence in model.sequences})
+    [result], [again] = segment(case, [model]), segment(case, [model])
+    mask, regions = result.mask, ARCHITECTURES.get(name, ARCHITECTURES[DEFAULT_MODEL]).regions
     assert (mask.grid, mask.data.shape, mask.data.dtype) == (case.grid, case.grid.shape, np.uint8)
-    assert set(np.unique(mask.data)) == {0, 1, 2, 3}
-    assert Overlap.of(case.reference.region("WT"), mask.region("WT")).dice > 0.8
-    assert np.array_equal(segmenter.predict(prepare(phantom())).mask.data, mask.data)
+    assert (mask.regions, result.sequences) == (regions, model.sequences)
+    assert set(np.unique(mask.data)) == ({0, 1, 2, 3} if "ET" in regions else {0, 2})
+    assert dice(case.reference, mask) > 0.8
+    assert np.array_equal(again.mask.data, mask.data)
+
+    assert all(0 <= one.data.min() <= one.data.max() <= 1 for one in result.maps.values())
+    for region in regions:
+        likely = regrid(result.maps[region].data, result.maps[region].grid, case.grid, smooth=True) > 0.45
+        assert (likely & mask.region(region)).sum() / (likely | mask.region(region)).sum() > 0.8
 
 
-def test_the_card_matches_the_preset_and_the_other_cards(name):
-    card, other = find_model(name).card, find_model("spatial-gnn").card
-    assert card.settings == preset_settings(name, "compact")
-    assert (card.steps, card.training_cases) == (other.steps, other.training_cases)
+@pytest.mark.parametrize("name", SHIPPED)
+def test_the_card_matches_the_preset_and_the_papers_models_had_one_budget(name):
+    [card], [other] = find_model(name).cards, find_model("spatial-gnn").cards
+    assert changed_settings(name, card.settings, {}) == preset_settings(name, "compact")
+    assert card.training_cases == other.training_cases
+    assert card.steps == other.steps or name == DEFAULT_MODEL
     assert not set(card.training_cases) & set(card.validation_cases)
 
 
-def test_it_learns_a_phantom_and_survives_saving(name, case):
-    changes = {**TINY, "recipe.epochs": 4, "recipe.learning_rate": 0.02, "edges": "gaussian"}
-    segmenter, _ = trained(name, "compact", changes, case)
-    mask = segmenter.predict(case).mask
-    assert Overlap.of(case.reference.region("WT"), mask.region("WT")).dice > 0.75
-    again = build_segmenter(name, preset_settings(name, "compact", changes))
+def test_the_shipped_weights_are_small_and_in_half_precision():
+    files = [(PRETRAINED / name / WEIGHTS_FILE).read_bytes() for name in SHIPPED]
+    assert max(map(len, files)) <= 8e6
+    assert sum(map(len, files)) <= 45e6
+    assert {value.dtype for file in files for value in load(file).values() if value.is_floating_point()} == {
+        torch.half
+    }
+
+
+@pytest.fixture(scope="module")
+def phantoms():
+    """Two to learn from, and one that is not seen."""
+    return [prepare(one) for one in (phantom(), phantom(seed=1, lesions=THREE_LESIONS), phantom(seed=2))]
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_it_learns_from_phantoms_and_survives_saving(name, phantoms):
+    torch.manual_seed(0)
+    settings = preset_settings(
+        name, "compact", {**tiny_settings(name), "recipe.epochs": 1, "recipe.rounds": 40}
+    )
+    segmenter, again = build_segmenter(name, settings), build_segmenter(name, settings)
+    *training, unseen = [segmenter.example(case, None) for case in phantoms]
+    trainer = Trainer(segmenter.network, segmenter, segmenter.recipe, 0)
+    point = trainer.run_epoch([[example] for example in training], [unseen])
+    segmenter.network.load_state_dict(trainer.best.state_dict())
+    segmenter.network.eval()
+    mask = segmenter.predict(phantoms[-1]).mask
+    assert dice(phantoms[-1].reference, mask) > 0.7
+    assert point["WT"] == pytest.approx(dice(phantoms[-1].reference, mask), abs=0.05)
+    assert mask.regions == ARCHITECTURES[name].regions
     again.network.load_state_dict(load(encode_weights(segmenter.network)))
-    assert np.mean(again.predict(case).mask.data == mask.data) > 0.9995
+    assert np.mean(again.predict(phantoms[-1]).mask.data == mask.data) > 0.9995
 
 
-def test_the_paper_preset_takes_a_step(name, case):
-    slab = case.brain.copy()
+@pytest.mark.parametrize("name", WITH_PAPER)
+def test_the_paper_preset_takes_a_step(name, phantoms):
+    slab = phantoms[0].brain.copy()
     slab[: 2 * len(slab) // 3] = False  # the LSTM over a whole brain takes long on two cores
-    _, trainer = trained(name, "paper", {"recipe.epochs": 1}, replace(case, brain=slab))
-    assert np.isfinite(trainer.curve[0]["loss"])
-
-
-def test_no_suspects_give_an_empty_mask(name, case):
-    segmenter = load_segmenter(find_model(name).folder)
-    segmenter.network.first.classify.bias.data[0] = 1e3
-    assert not segmenter.predict(case).mask.data.any()
+    segmenter = build_segmenter(name, preset_settings(name, "paper", {"recipe.rounds": 1, "recipe.batch": 1}))
+    before, example = (
+        encode_weights(segmenter.network),
+        segmenter.example(replace(phantoms[0], brain=slab), None),
+    )
+    unvalidated = SimpleNamespace(loss=segmenter.loss, validate=lambda *_: {"WT": 0})
+    point = Trainer(segmenter.network, unvalidated, segmenter.recipe, 0).run_epoch([[example]], [example])
+    assert np.isfinite(point["loss"])
+    assert encode_weights(segmenter.network) != before

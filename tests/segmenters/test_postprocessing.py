@@ -7,7 +7,11 @@ from engine.segmenters.postprocessing import Cleaning, to_labels
 def labels(cleaning):
     chances = np.float32([[1, 1, 1, 1, 0, 1, 0, 1], [0, 1, 1, 0, 0, 0, 0, 0], [0, 0, 1, 0, 0, 0, 0, 0]])
     brain = np.arange(8).reshape(1, 1, 8) < 7
-    return to_labels(chances.reshape(3, 1, 1, 8), brain, cleaning).ravel().tolist()
+    return (
+        to_labels(dict(zip(("WT", "TC", "ET"), chances.reshape(3, 1, 1, 8), strict=True)), brain, cleaning)
+        .ravel()
+        .tolist()
+    )
 
 
 def test_regions_nest_and_stay_in_the_brain():
@@ -21,5 +25,7 @@ def test_specks_go_and_a_trace_of_enhancement_is_core():
 def test_smoothing_a_crop_is_smoothing_the_whole():
     chances = np.random.default_rng(0).uniform(0, 0.39, (3, 30, 30, 30))
     chances[:, 10:18, 12:20, 9:15] += 0.4
-    mask = to_labels(chances, np.ones((30, 30, 30), bool), Cleaning(smoothing_mm=0.8, threshold=0.4))
+    mask = to_labels(
+        {"WT": chances[0]}, np.ones((30, 30, 30), bool), Cleaning(smoothing_mm=0.8, threshold=0.4)
+    )
     assert np.array_equal(mask > 0, ndimage.gaussian_filter(chances[0], 0.8, radius=2) > 0.4)

@@ -35,7 +35,7 @@ def test_an_upload_is_stored_once_and_deleted_whole(case_folder, home):
     assert upload(case_folder).result["problems"] == []
     [case], files = library.list_cases(), stored_files(home)
     result = comparing.stored_results(case)[MODEL]
-    assert (case.name, case.synthetic, len(files)) == ("p1", False, 6)
+    assert (case.name, case.synthetic, len(files)) == ("p1", False, 7)
     assert result.scores["WT"]["dice"] > 0.8
 
     assert upload(case_folder).result["case_ids"] == [case.id]
@@ -59,6 +59,13 @@ def test_bad_input_gets_one_message_and_stores_nothing(case_folder, home, spoil,
     [problem] = upload(case_folder).result["problems"]
     assert message in problem
     assert (library.list_cases(), stored_files(home)) == ([], [])
+
+
+def test_a_model_that_lacks_a_sequence_does_not_stop_the_others(case_folder):
+    (case_folder / "t1.nii.gz").unlink()
+    assert upload(case_folder, [MODEL, "unet-2d"]).result["problems"] == []
+    results = comparing.stored_results(library.list_cases()[0])
+    assert {name: result.sequences for name, result in results.items()} == {"unet-2d": ["t2", "flair"]}
 
 
 def test_other_scans_never_replace_a_stored_case(case_folder):
@@ -98,8 +105,8 @@ def test_a_fault_costs_one_job(monkeypatch):
 
 
 def test_the_web_process_loads_no_heavy_library():
-    modules = "pages.widgets.upload, pages.widgets.case_list, engine.workflows.comparing"
-    code = f"import sys, {modules}; engine.workflows.models.trained_models(); print(*sys.modules)"
+    modules = "pages.widgets.mask_import, pages.widgets.run_forms, engine.workflows.comparing"
+    code = f"import sys, {modules}; engine.workflows.models.runnable_models(); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True
     )

@@ -3,46 +3,72 @@ from dataclasses import replace
 import pytest
 
 from engine.errors import InputError
-from engine.imaging.discovery import find_cases
 from engine.segmenters.loading import load_segmenter
-from engine.workflows.importing import import_case
-from engine.workflows.models import trained_models
-from engine.workflows.training import TrainingRequest, split_cohort, train_model
-from tests.support import TINY, phantom, truncate, write_case
+from engine.workflows.models import runnable_models
+from engine.workflows.runs import TrainingRequest, list_runs, sole_worker
+from engine.workflows.splitting import split_cohort
+from engine.workflows.training import train_model
+from tests.support import store_phantom, store_phantoms, tiny_settings, truncate
 
-REQUEST = TrainingRequest("spectral-spatial-gnn", "phantoms", changes={**TINY, "recipe.epochs": 3})
+
+def request_for(name, **changes):
+    return TrainingRequest(name, "phantoms", changes={**tiny_settings(name), "recipe.epochs": 3, **changes})
 
 
-def add(tmp_path, name, **details):
-    [found] = find_cases(write_case(tmp_path / name, phantom(spacing_mm=4.0)))
-    import_case(found, "phantoms", details=details)
+REQUEST = request_for("spectral-spatial-gnn")
 
 
 @pytest.fixture
 def cohort(tmp_path):
-    for split in ("train", "val", "test"):
-        add(tmp_path, f"{split}-case", split=split)
+    store_phantoms(tmp_path, "train", "val", "test")
 
 
-def test_a_stopped_training_resumes_to_the_same_model(cohort):
+@pytest.mark.parametrize("name", ["spectral-spatial-gnn", "cascade-unet"])
+def test_a_stopped_training_resumes_to_the_same_model(cohort, name):
     def stop(share, message):
         if message == "Epoch 3 of 3":
             raise KeyboardInterrupt
 
-    whole, lines = train_model(replace(REQUEST, name="whole")), []
+    request = request_for(name)
+    whole, lines = train_model(replace(request, name="whole")), []
     with pytest.raises(KeyboardInterrupt):
-        train_model(REQUEST, stop)
-    assert REQUEST.model_name not in trained_models()
-    resumed = train_model(REQUEST, log=lines.append)
+        train_model(request, stop)
+    assert request.model_name not in runnable_models()
+    with pytest.raises(InputError, match="stopped part-way, with other settings"):
+        train_model(replace(request, seed=1))
+    resumed = train_model(list_runs("training")[request.model_name].request, log=lines.append)
     assert "Resuming after epoch 2." in lines
-    assert resumed.card.version == whole.card.version
-    assert (resumed.card.training_cases, resumed.card.validation_cases) == (["train-case"], ["val-case"])
-    assert resumed.card.differs_from_paper["first.width"] == "16 (paper: 256)"
-    assert len((resumed.folder / "curve.csv").read_text().splitlines()) == 4
+    assert (resumed.version, list_runs("training")) == (whole.version, {})
+    [card] = resumed.cards
+    assert (card.training_cases, card.validation_cases) == (["train-case"], ["val-case"])
+    assert card.differs_from_paper["recipe.epochs"].startswith("3 (paper: ")
+    assert len((resumed.trained.folder / "curve.csv").read_text().splitlines()) == 4
 
-    truncate(whole.folder / "weights.safetensors")
+    truncate(whole.trained.folder / "weights.safetensors")
     with pytest.raises(InputError, match="not those that its card was written for"):
-        load_segmenter(whole.folder)
+        load_segmenter(whole.trained.folder)
+
+
+def test_fine_tuning_starts_from_the_weights_and_remembers_their_patients(cohort):
+    request = TrainingRequest("unet-2d", "phantoms", changes={"recipe.epochs": 1}, fine_tune=True)
+    [card], [parent] = train_model(request).cards, runnable_models()["unet-2d"].cards
+    assert card.validation_dice["WT"] > 0.7  # after seven steps
+    assert card.fine_tuned_from == f"unet-2d {parent.version}"
+    assert card.seen_cases == parent.seen_cases | {"train-case", "val-case"}
+    assert card.settings["recipe"]["learning_rate"] < parent.settings["recipe"]["learning_rate"]
+    with pytest.raises(InputError, match="a network of another shape"):
+        train_model(replace(request, name="narrow", changes={"widths": [8] * 5}))
+
+
+def test_a_training_that_diverges_says_so_and_leaves_nothing(cohort):
+    with pytest.raises(InputError, match="diverged"):
+        train_model(request_for("cnn", **{"recipe.weight_decay": 1e38}))
+    assert list_runs("training") == {}
+
+
+def test_one_model_is_trained_by_one_process(cohort):
+    with sole_worker("training", REQUEST.model_name), pytest.raises(InputError, match="worked on already"):
+        train_model(REQUEST)
 
 
 @pytest.mark.parametrize(
@@ -51,6 +77,7 @@ def test_a_stopped_training_resumes_to_the_same_model(cohort):
         ({"name": "spatial-gnn"}, "already a model named"),
         ({"name": "../out"}, "cannot be named"),
         ({"cohort": "other"}, "Choose from: phantoms"),
+        ({"model": "consensus", "fine_tune": True}, "no weights of its own"),
         ({"preset": "big"}, "Choose from: paper, compact"),
         ({"changes": {"edges": "heavy"}}, "edges cannot be 'heavy'"),
         ({"changes": {"first.width": "0"}}, "first.width cannot be"),
@@ -64,12 +91,12 @@ def test_bad_requests(cohort, changes, message):
 
 def test_a_patients_scans_stay_on_one_side(tmp_path):
     for number in range(6):
-        add(tmp_path, f"scan-{number}", patient=f"patient-{number // 2}")
-    training, validation = ({row.patient for row in rows} for rows in split_cohort("phantoms", 0))
+        store_phantom(tmp_path, f"scan-{number}", number, patient=f"patient-{number // 2}")
+    training, validation = ({row.patient for row in rows} for rows in split_cohort("phantoms", 0, "cnn"))
     assert (len(training), len(validation), training & validation) == (2, 1, set())
 
 
 def test_a_patient_in_two_splits_is_refused(cohort, tmp_path):
-    add(tmp_path, "again", patient="test-case", split="train")
+    store_phantom(tmp_path, "again", patient="test-case", split="train")
     with pytest.raises(InputError, match="test-case is in both"):
-        split_cohort("phantoms", 0)
+        split_cohort("phantoms", 0, "cnn")

@@ -1,0 +1,99 @@
+"""Queries on models' masks and their scores."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sqlalchemy import ColumnElement, delete, func, select, update
+from sqlalchemy.exc import IntegrityError
+
+from db.connection import transaction
+from db.files import room
+from db.tables import CaseRow, PredictionRow, ScoreRow
+
+IMPORTED = "imported"
+"""The model version of a mask that was made elsewhere. No change of our preparation outdates it."""
+
+
+def is_current(preparation_version: int) -> ColumnElement[bool]:
+    """For a query that joins predictions to their cases."""
+    prepared = (PredictionRow.preparation_version == preparation_version) | (
+        PredictionRow.model_version == IMPORTED
+    )
+    return (PredictionRow.scan_digest == CaseRow.scan_digest) & prepared
+
+
+def of_case(case: CaseRow, preparation_version: int) -> dict[tuple[str, str], PredictionRow]:
+    """Those made from the case's present scans, by model and model version."""
+    query = select(PredictionRow).join(CaseRow).where(CaseRow.id == case.id, is_current(preparation_version))
+    with transaction() as session:
+        return {(row.model, row.model_version): row for row in session.scalars(query)}
+
+
+def models_run(preparation_version: int) -> dict[int, set[tuple[str, str]]]:
+    """For each case's id, the models and versions that have a prediction for its present scans."""
+    query = (
+        select(PredictionRow.case_id, PredictionRow.model, PredictionRow.model_version)
+        .join(CaseRow)
+        .where(is_current(preparation_version))
+    )
+    found = defaultdict(set)
+    with transaction() as session:
+        for case_id, model, version in session.execute(query):
+            found[case_id].add((model, version))
+    return dict(found)
+
+
+def add(*rows: PredictionRow | ScoreRow) -> bool:
+    """False if another worker has stored the same result, or the case has been deleted."""
+    try:
+        with transaction() as session:
+            session.add_all(rows)
+    except IntegrityError:
+        return False
+    return True
+
+
+def replace(row: PredictionRow) -> None:
+    """Store `row` in place of what its model had for its case."""
+    same = (PredictionRow.case_id == row.case_id) & (PredictionRow.model == row.model)
+    _remove(same, instead=[row])
+
+
+def remove_model(model: str) -> None:
+    _remove(PredictionRow.model == model)
+
+
+def imported_names() -> list[str]:
+    """Oldest first."""
+    query = select(PredictionRow.model).filter_by(model_version=IMPORTED).group_by(PredictionRow.model)
+    with transaction() as session:
+        return list(session.scalars(query.order_by(func.min(PredictionRow.id))))
+
+
+def imported_counts(model: str) -> list[tuple[str, bool | None, int]]:
+    """Cohort, what was declared of training overlap, and the number of masks."""
+    groups = (CaseRow.cohort, PredictionRow.saw_case)
+    query = select(*groups, func.count()).join(CaseRow).where(PredictionRow.model == model).group_by(*groups)
+    with transaction() as session:
+        return [
+            (cohort, saw, count) for cohort, saw, count in session.execute(query.order_by(CaseRow.cohort))
+        ]
+
+
+def declare_overlap(model: str, cohort: str, saw_cases: bool | None) -> None:
+    in_cohort = PredictionRow.case_id.in_(select(CaseRow.id).filter_by(cohort=cohort))
+    imported = update(PredictionRow).filter_by(model=model, model_version=IMPORTED)
+    with transaction() as session:
+        session.execute(imported.where(in_cohort).values(saw_case=saw_cases))
+
+
+def _remove(which: ColumnElement[bool], instead: Iterable[PredictionRow] = ()) -> None:
+    """The rows go first, so that none is left pointing at a missing file."""
+    files = select(CaseRow.folder, PredictionRow.file, PredictionRow.maps_file).join(CaseRow).where(which)
+    with transaction() as session:
+        removed = session.execute(files).all()
+        session.execute(delete(PredictionRow).where(which))
+        session.add_all(instead)
+    for folder, *names in removed:
+        for name in filter(None, names):
+            (room("cases") / folder / name).unlink(missing_ok=True)

@@ -1,0 +1,105 @@
+"""Commands that list, train and tune models."""
+
+import json
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+
+from engine.cli.console import Cohort, Json, progress_bar
+
+ModelName = Annotated[str, typer.Argument(help="A kind of model, or a trained one with --fine-tune.")]
+Preset = Annotated[str, typer.Option(help="compact or paper.")]
+Name = Annotated[str | None, typer.Option(help="Default: MODEL-COHORT.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31)]
+FineTune = Annotated[bool, typer.Option("--fine-tune", help="Start from the model's weights and settings.")]
+Changes = Annotated[
+    list[str] | None, typer.Option("--set", help="Change a setting, as in --set recipe.batch=2. Repeatable.")
+]
+
+_say = partial(print, flush=True)
+
+
+def models(as_json: Json = False) -> None:
+    """List the models, with their mean Dice on their validation cases."""
+    from engine.reporting.model_cards import dice_text
+    from engine.workflows.catalogue import describe_models
+
+    rows = describe_models()
+    if as_json:
+        print(json.dumps(rows))
+        return
+    width = max(len(row["name"]) for row in rows)
+    print(f"{'model':<{width}}  {'sequences':<24}  validation Dice")
+    for row in rows:
+        sequences = ("" if row["needs_all_sequences"] or not row["sequences"] else "any of ") + " ".join(
+            row["sequences"]
+        )
+        remark = f"untrained. {row['how_to_train']}" if row["how_to_train"] else row["summary"]
+        print(f"{row['name']:<{width}}  {sequences:<24}  {dice_text(row['validation_dice'] or {}) or remark}")
+
+
+def train(
+    model: ModelName,
+    cohort: Cohort,
+    preset: Preset = "compact",
+    name: Name = None,
+    fine_tune: FineTune = False,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Default: the preset's.")] = None,
+    seed: Seed = 0,
+    changes: Changes = None,
+    data_terms: Annotated[
+        str, typer.Option(help="The data's source and terms, for the card.")
+    ] = "Not stated.",
+) -> None:
+    """Train a new model on a cohort. If it is stopped, the same command resumes it."""
+    from engine.reporting.model_cards import dice_text
+    from engine.workflows.runs import TrainingRequest, check_request
+
+    request = TrainingRequest(
+        model, cohort, name, preset, _settings(epochs, changes), seed, data_terms, fine_tune
+    )
+    check_request("training", request)
+    from engine.workflows.training import train_model
+
+    with progress_bar() as progress:
+        trained = train_model(request, progress, _say)
+    print(f"Trained {trained.name}. Validation Dice: {dice_text(trained.cards[0].validation_dice)}.")
+
+
+def tune(
+    model: ModelName,
+    cohort: Cohort,
+    preset: Preset = "compact",
+    name: Name = None,
+    fine_tune: FineTune = False,
+    trials: Annotated[int | None, typer.Option(min=1, help="In all. Default: 12.")] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Of each trial. Default: 6.")] = None,
+    seed: Seed = 0,
+    changes: Changes = None,
+) -> None:
+    """Search for a model's best settings on the validation cases. The same command resumes or extends it."""
+    import shlex
+
+    from engine.reporting.model_cards import search_headline
+    from engine.workflows.runs import DEFAULT_TRIALS, TrainingRequest, best_request, check_request
+
+    request = TrainingRequest(
+        model, cohort, name, preset, _settings(epochs, changes), seed, fine_tune=fine_tune
+    )
+    check_request("searches", request)
+    from engine.workflows.tuning import tune_model
+
+    with progress_bar() as progress:
+        run = tune_model(request, trials or DEFAULT_TRIALS, progress, _say)
+    best = best_request(run)
+    words = ["tumorboard", "train", model, f"--cohort={cohort}", f"--name={best.name}", f"--seed={seed}"]
+    words.append("--fine-tune" if fine_tune else f"--preset={preset}")
+    words += [f"--set={key}={json.dumps(value)}" for key, value in best.changes.items()]
+    print(f"{search_headline(run.done)} To train with its settings:\n{shlex.join(words)}")
+
+
+def _settings(epochs: int | None, changes: list[str] | None) -> dict[str, Any]:
+    from engine.workflows.runs import parse_changes
+
+    return ({"recipe.epochs": epochs} if epochs else {}) | parse_changes(changes or [])

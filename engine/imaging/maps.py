@@ -1,0 +1,39 @@
+"""Maps from 0 to 1 that go with a mask: each region's probability, attention, uncertainty."""
+
+import io
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from isal import igzip
+
+from engine.imaging.grid import Grid, regrid
+from engine.imaging.naming import MAP_MARK
+from engine.imaging.nifti import encode_nifti
+from engine.imaging.volume import Volume
+
+_STEPS = 255
+
+
+def encode_maps(maps: Mapping[str, Volume]) -> bytes:
+    """For the store: a gzipped .npz of 8-bit arrays, each with its affine."""
+    arrays = {name: np.rint(one.data * _STEPS).astype(np.uint8) for name, one in maps.items()}
+    affines = {f"{name}.affine": one.grid.affine for name, one in maps.items()}
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, **arrays, **affines)
+    return igzip.compress(file.getvalue(), compresslevel=1, mtime=0)
+
+
+def decode_maps(content: bytes) -> dict[str, Volume]:
+    arrays = dict(np.load(io.BytesIO(igzip.decompress(content))))
+    return {
+        name: Volume(data / np.float32(_STEPS), Grid(data.shape, arrays[f"{name}.affine"]))
+        for name, data in arrays.items()
+        if not name.endswith(".affine")
+    }
+
+
+def map_files(stem: str, maps: Mapping[str, Volume], grid: Grid) -> Iterator[tuple[str, bytes]]:
+    """For export: each map's file name, and its NIfTI in single precision on `grid`."""
+    for name, one in maps.items():
+        data = regrid(one.data, one.grid, grid, smooth=True)
+        yield f"{stem}{MAP_MARK}{name}.nii.gz", encode_nifti(data, grid, f"tumorboard map {name}")

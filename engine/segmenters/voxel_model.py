@@ -1,0 +1,106 @@
+"""What the networks that label voxels share: examples, validation, and the way from logits to a mask."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from engine.evaluation.overlap import Overlap
+from engine.imaging.grid import Box, Grid, bounding_box
+from engine.imaging.naming import SEQUENCES
+from engine.imaging.preparation import PreparedCase
+from engine.imaging.volume import REGIONS, LabelMap, Volume
+from engine.learning.loop import Example, Recipe
+from engine.learning.pyramid import Scaling, enlarged, pyramid_example, scans_of
+from engine.segmenters.postprocessing import Cleaning, to_labels
+from engine.segmenters.protocol import Prediction
+
+_NEGLIGIBLE = 0.02
+
+
+@dataclass(frozen=True)
+class Chances:
+    """(regions, z, y, x) probabilities at 1 mm, from the voxel `start` on. They may overhang the case."""
+
+    values: Tensor
+    start: tuple[int, ...]
+    overlays: Mapping[str, tuple[Tensor, int]] = field(default_factory=dict)
+    """Whole (z, y, x) maps, each with its level."""
+
+
+def chances_from(logits: Tensor, level: int) -> Chances:
+    """Enlarges (regions, z, y, x) logits, where there may be tumour."""
+    chances = logits.sigmoid()
+    box = bounding_box((chances[0] > _NEGLIGIBLE).cpu().numpy(), 1) or (slice(0, 1),) * 3
+    return Chances(enlarged(chances[None, :, *box], level)[0], tuple(level * side.start for side in box))
+
+
+class VoxelModel(ABC):
+    views = 1
+    scaling: Scaling = "standardised"
+    sequences: tuple[str, ...] = SEQUENCES
+    regions: tuple[str, ...] = tuple(REGIONS)
+
+    def __init__(
+        self, network: nn.Module, levels: tuple[int, ...], recipe: Recipe, cleaning: Cleaning
+    ) -> None:
+        self.network, self.levels, self.recipe, self.cleaning = network, levels, recipe, cleaning
+
+    @abstractmethod
+    def infer(self, network: Any, scans: Mapping[int, Tensor]) -> Chances:
+        """From the whole brain's (sequence, z, y, x) scans at each of `levels`."""
+
+    @abstractmethod
+    def loss(self, network: Any, batch: Sequence[Example], rng: np.random.Generator) -> Tensor: ...
+
+    @property
+    def example_settings(self) -> Mapping[str, Any]:
+        return {"pyramid": self.levels, "sequences": self.sequences, "scaling": self.scaling}
+
+    def example(self, case: PreparedCase, rng: np.random.Generator | None) -> Example:
+        return pyramid_example(case, self.sequences, self.scaling, self.levels)
+
+    @torch.inference_mode()
+    def predict(self, case: PreparedCase) -> Prediction:
+        device = next(self.network.parameters()).device
+        scans = {
+            level: scans_of(case, self.sequences, self.scaling, level).to(device) for level in self.levels
+        }
+        found = self.infer(self.network, scans)
+        used = tuple(name for name in self.sequences if name in case.sequences)
+        regions = self.regions if "t1ce" in used else ("WT",)
+        labels, chances, box = self._labelled(found, case.brain, regions)
+        return Prediction(
+            LabelMap(labels, case.grid, regions),
+            used,
+            {name: Volume(values, case.grid.cropped(box)) for name, values in chances.items()},
+            {
+                name: Volume(values.cpu().numpy(), case.grid.pooled(level, tuple(values.shape)))
+                for name, (values, level) in found.overlays.items()
+            },
+        )
+
+    def validate(self, network: nn.Module, example: Example) -> dict[str, float]:
+        found = self.infer(network, {level: example[f"scans.{level}"].float() for level in self.levels})
+        truth = example["labels"].cpu().numpy()
+        labels, _, _ = self._labelled(found, np.ones(truth.shape, bool), self.regions)
+        masks = [LabelMap(data, Grid(truth.shape, np.eye(4))) for data in (truth, labels)]
+        return {name: Overlap.of(*(mask.region(name) for mask in masks)).dice for name in self.regions}
+
+    def _labelled(
+        self, found: Chances, brain: np.ndarray, regions: Sequence[str]
+    ) -> tuple[np.ndarray, dict[str, np.ndarray], Box]:
+        starts = np.minimum(found.start, np.array(brain.shape) - 1).tolist()
+        stops = np.minimum(np.add(starts, found.values.shape[1:]), brain.shape).tolist()
+        box = tuple(map(slice, starts, stops))
+        values = found.values[:, *(slice(side.stop - side.start) for side in box)].cpu().numpy()
+        chances = {
+            name: one * brain[box] for name, one in zip(self.regions, values, strict=True) if name in regions
+        }
+        labels = np.zeros(brain.shape, np.uint8)
+        labels[box] = to_labels(chances, brain[box], self.cleaning)
+        return labels, chances, box

@@ -1,0 +1,27 @@
+"""Charts and tables that can be taken away."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from engine.reporting.figures import Figure
+from engine.reporting.tables import to_csv
+
+
+def chart(figure: Figure, name: str, **options: Any) -> Any:
+    """`name` is its key and its file's name. The camera button saves it, as the page's `picture_format`."""
+    saved = {"format": st.session_state.get("picture_format", "PNG").lower(), "filename": name, "scale": 3}
+    config = {
+        "displaylogo": False,
+        "toImageButtonOptions": saved,
+        "modeBarButtons": [["toImage", "zoom2d", "resetScale2d"]],
+    }
+    return st.plotly_chart(figure, key=name, theme=None, config=config, **options)
+
+
+def download_rows(label: str, rows: Sequence[Mapping[str, Any]], name: str) -> None:
+    st.download_button(
+        label, partial(to_csv, rows), f"{name}.csv", "text/csv", key=f"{name}.csv", on_click="ignore"
+    )
