@@ -7,7 +7,7 @@ from pages.widgets.page import PAGES
 
 def home() -> None:
     # The default page has no address of its own, and every screen needs one to be shared.
-    st.switch_page(PAGES["Cases"])
+    st.switch_page(PAGES["Overview"])
 
 
 screens = [st.Page(path, title=title) for title, path in PAGES.items()]

@@ -1,42 +1,31 @@
-"""Scores the shipped models on a split of a cohort: python -m benchmarks.accuracy COHORT_FOLDER SPLIT"""
+"""Scores the shipped models on a split of a stored cohort: python -m benchmarks.accuracy COHORT SPLIT
 
-import tempfile
-from collections import defaultdict
-from pathlib import Path
+With --ship it writes the per-case results that come with Tumorboard.
+"""
 
 import numpy as np
 import typer
-from scipy.stats import bootstrap
 
-from engine.evaluation.scores import score_mask
-from engine.evaluation.surface import MISS_MM
-from engine.imaging.reading import read_case
-from engine.workflows.importing import plan_import
+from engine.imaging.volume import REGIONS
+from engine.workflows.benchmark import Selection
+from engine.workflows.benchmark_tables import dice_by_region
+from engine.workflows.benchmarking import run_benchmark
 from engine.workflows.models import is_shipped, runnable_models
-from engine.workflows.segmenting import segment
+from engine.workflows.shipped_results import RESULTS_FILE, encode_results
 
 
-def main(cohort: Path, split: str) -> None:
-    plan, models = (
-        plan_import(cohort, cohort.name),
-        [one for one in runnable_models().values() if is_shipped(one.name)],
-    )
-    scores = defaultdict(list)
-    for found in (case for case in plan.cases if plan.details[case.name]["split"] == split):
-        with tempfile.TemporaryDirectory() as scratch:
-            case = read_case(found.name, found.on_disk(Path(scratch)))
-        if case.reference is None:
-            raise ValueError(f"{case.name} has no reference mask.")
-        for model, result in zip(models, segment(case, models), strict=True):
-            for region, values in score_mask(case.reference, result.mask).items():
-                scores[model.name, region].append((values["dice"], values["hd95_mm"]))
-
-    print("model | region | n | mean Dice (95% interval) | median HD95 (mm) | one mask empty")
-    for (name, region), pairs in scores.items():
-        dice, hd95 = np.transpose(pairs)
-        low, high = bootstrap([dice], np.mean, method="percentile", rng=0).confidence_interval
-        cells = (len(dice), f"{dice.mean():.3f} ({low:.3f} to {high:.3f})", f"{np.median(hd95):.1f}")
-        print(name, region, *cells, np.count_nonzero(hd95 == MISS_MM), sep=" | ")
+def main(cohort: str, split: str, ship: bool = False) -> None:
+    benchmark = run_benchmark(Selection(cohort, list(filter(is_shipped, runnable_models())), split))
+    if benchmark.left_out or (benchmark.prediction_ids < 0).any():
+        raise RuntimeError("Some cases were left out, or failed.")
+    if ship:
+        RESULTS_FILE.write_bytes(encode_results(benchmark, "glioma"))
+    names = [model.name for model in benchmark.models]
+    medians = np.array([np.median(benchmark.values("hd95_mm", region), axis=0) for region in REGIONS])
+    print(f"n = {len(benchmark.cases)}. Model | mean Dice (95% interval) | median HD95 (mm)")
+    for name, *dice in (row.values() for row in dice_by_region(benchmark)):
+        distances = " / ".join(f"{mm:.1f}" for mm in medians[:, names.index(name)] if mm == mm)
+        print(f"| `{name}`", *dice, f"{distances} |", sep=" | ")
 
 
 if __name__ == "__main__":

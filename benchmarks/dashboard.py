@@ -3,14 +3,13 @@
 import statistics
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import typer
 from playwright.sync_api import Browser, Page
 
 from benchmarks.browser import chromium, dashboard, drop_files, wait_for, wait_for_panes
+from benchmarks.timing import timed
 
 _STARTS = 9
 _WARMING_SECONDS = 15
@@ -21,13 +20,6 @@ _TIME_STEPS = """panes => Array.from({length: 200}, (_, step) => {
     for (const canvas of panes.querySelectorAll("canvas")) canvas.getContext("2d").getImageData(0, 0, 1, 1);
     return performance.now() - started;
 })"""
-
-
-@contextmanager
-def timed(what: str) -> Iterator[None]:
-    started = time.perf_counter()
-    yield
-    print(f"{what}: {time.perf_counter() - started:.2f} s")
 
 
 def time_slice_steps(page: Page) -> None:
@@ -45,7 +37,7 @@ def first_page_seconds(browser: Browser, home: Path) -> float:
         started = time.perf_counter()
         with dashboard(home) as (address, _):
             page.goto(address)
-            wait_for(page, page.get_by_test_id("stFileUploaderDropzone"))
+            wait_for(page, page.locator(".scores"))
             return time.perf_counter() - started
 
 
@@ -61,7 +53,7 @@ def main(case: Path) -> None:
 
         with dashboard(Path(scratch, "home")) as (address, _):
             page = browser.new_page(viewport={"width": 1920, "height": 1080})
-            page.goto(address)
+            page.goto(f"{address}/cases")
             time.sleep(_WARMING_SECONDS)
             with timed("Files dropped to form shown"):
                 drop_files(page, case.glob("*.nii*"))

@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +18,7 @@ import torch
 import typer
 from monai.networks.nets import SegResNet
 
+from benchmarks.timing import warm_seconds
 from engine.imaging.discovery import FoundCase, find_cases
 from engine.imaging.naming import SEQUENCES
 from engine.imaging.preparation import prepare
@@ -26,15 +26,6 @@ from engine.imaging.reading import read_case
 from engine.learning.devices import best_device, describe_device
 from engine.workflows.models import is_shipped, runnable_models
 from engine.workflows.segmenting import segment_to_file
-
-
-def warm_seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats + 1):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return statistics.median(times[1:])
 
 
 @torch.inference_mode()

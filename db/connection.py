@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import URL, Engine, create_engine, event, inspect, text
+from sqlalchemy import URL, Engine, create_engine, event, inspect, select, text, update
 from sqlalchemy.orm import Session
 
-from db.files import room
+from db.files import new_name, room
+from db.tables import StateRow
 from engine.errors import InputError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -27,6 +28,19 @@ def transaction() -> Iterator[Session]:
     )
     with Session(_engine(url), expire_on_commit=False) as session, session.begin():
         yield session
+
+
+@contextmanager
+def changing() -> Iterator[Session]:
+    """A transaction that changes cases or results."""
+    with transaction() as session:
+        session.execute(update(StateRow).values(token=new_name()))
+        yield session
+
+
+def state_token() -> str:
+    with transaction() as session:
+        return session.scalars(select(StateRow.token)).one()
 
 
 @cache

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.exc import IntegrityError
 
-from db.connection import transaction
+from db.connection import changing, transaction
 from db.files import room
-from db.tables import CaseRow, PredictionRow, ScoreRow
+from db.tables import CaseRow, LesionRow, PredictionRow, ScoreRow
 
 IMPORTED = "imported"
 """The model version of a mask that was made elsewhere. No change of our preparation outdates it."""
@@ -19,7 +20,8 @@ def is_current(preparation_version: int) -> ColumnElement[bool]:
     prepared = (PredictionRow.preparation_version == preparation_version) | (
         PredictionRow.model_version == IMPORTED
     )
-    return (PredictionRow.scan_digest == CaseRow.scan_digest) & prepared
+    shipped = CaseRow.folder == ""
+    return (PredictionRow.scan_digest == CaseRow.scan_digest) & (prepared | shipped)
 
 
 def of_case(case: CaseRow, preparation_version: int) -> dict[tuple[str, str], PredictionRow]:
@@ -34,7 +36,7 @@ def models_run(preparation_version: int) -> dict[int, set[tuple[str, str]]]:
     query = (
         select(PredictionRow.case_id, PredictionRow.model, PredictionRow.model_version)
         .join(CaseRow)
-        .where(is_current(preparation_version))
+        .where(is_current(preparation_version), CaseRow.folder != "")
     )
     found = defaultdict(set)
     with transaction() as session:
@@ -43,14 +45,25 @@ def models_run(preparation_version: int) -> dict[int, set[tuple[str, str]]]:
     return dict(found)
 
 
-def add(*rows: PredictionRow | ScoreRow) -> bool:
+def add(row: PredictionRow) -> bool:
     """False if another worker has stored the same result, or the case has been deleted."""
     try:
-        with transaction() as session:
-            session.add_all(rows)
+        with changing() as session:
+            session.add(row)
     except IntegrityError:
         return False
     return True
+
+
+def rescore(prediction_id: int, scores: list[ScoreRow], lesions: list[LesionRow]) -> None:
+    """In place of the prediction's other scores."""
+    with suppress(IntegrityError), changing() as session:  # it may just have been deleted
+        for table in (ScoreRow, LesionRow):
+            session.execute(delete(table).filter_by(prediction_id=prediction_id))
+        rows: list[ScoreRow | LesionRow] = [*scores, *lesions]
+        for row in rows:
+            row.prediction_id = prediction_id
+        session.add_all(rows)
 
 
 def replace(row: PredictionRow) -> None:
@@ -83,14 +96,14 @@ def imported_counts(model: str) -> list[tuple[str, bool | None, int]]:
 def declare_overlap(model: str, cohort: str, saw_cases: bool | None) -> None:
     in_cohort = PredictionRow.case_id.in_(select(CaseRow.id).filter_by(cohort=cohort))
     imported = update(PredictionRow).filter_by(model=model, model_version=IMPORTED)
-    with transaction() as session:
+    with changing() as session:
         session.execute(imported.where(in_cohort).values(saw_case=saw_cases))
 
 
 def _remove(which: ColumnElement[bool], instead: Iterable[PredictionRow] = ()) -> None:
     """The rows go first, so that none is left pointing at a missing file."""
     files = select(CaseRow.folder, PredictionRow.file, PredictionRow.maps_file).join(CaseRow).where(which)
-    with transaction() as session:
+    with changing() as session:
         removed = session.execute(files).all()
         session.execute(delete(PredictionRow).where(which))
         session.add_all(instead)

@@ -42,9 +42,15 @@ class CaseRow(Base):
     """The other columns of the cohort's table."""
     synthetic: Mapped[bool]
     folder: Mapped[str]
+    """Empty for a case of the shipped results, which has no scans."""
     files: Mapped[dict[str, Any]]
     """By role: `stored`, the file's name in the folder, and `uploaded`, the name it came with."""
     scan_digest: Mapped[str]
+    fingerprint: Mapped[dict[str, Any] | None]
+    scan_group: Mapped[str | None]
+    """Shared by the cases whose fingerprints match."""
+    failures: Mapped[dict[str, Any] | None]
+    """The reason, by the name and version of each model that a benchmark could not run on it."""
     reference_digest: Mapped[str | None]
     assumed_scheme: Mapped[str | None]
     reference_volumes_ml: Mapped[dict[str, Any]] = mapped_column(default=dict)
@@ -73,9 +79,11 @@ class PredictionRow(Base):
     sequences: Mapped[list[str]]
     volumes_ml: Mapped[dict[str, Any]]
     seconds: Mapped[float | None]
+    memory_gb: Mapped[float | None]
     device: Mapped[str | None]
     created: Mapped[datetime.datetime] = mapped_column(default=now)
     scores: Mapped[list["ScoreRow"]] = relationship(lazy="selectin", passive_deletes=True)
+    lesions: Mapped[list["LesionRow"]] = relationship(passive_deletes=True)
 
 
 class ScoreRow(Base):
@@ -94,6 +102,45 @@ class ScoreRow(Base):
     specificity: Mapped[float]
     reference_ml: Mapped[float]
     predicted_ml: Mapped[float]
+    rules: Mapped[str | None]
+    """The lesion rules. A row without them is from before the scores below, and is computed again."""
+    iou: Mapped[float | None]
+    hausdorff_mm: Mapped[float | None]
+    average_hausdorff_mm: Mapped[float | None]
+    surface_dice: Mapped[float | None]
+    f_measure: Mapped[float | None]
+    volume_error_ml: Mapped[float | None]
+    absolute_volume_error_ml: Mapped[float | None]
+    lesion_dice: Mapped[float | None]
+    lesion_hd95_mm: Mapped[float | None]
+    calibration_error: Mapped[float | None]
+    brier_score: Mapped[float | None]
+    lesions_found: Mapped[int | None]
+    lesions_missed: Mapped[int | None]
+    lesions_false: Mapped[int | None]
+
+
+class LesionRow(Base):
+    __tablename__ = "lesions"
+    __table_args__ = (Index(None, "prediction_id", "region"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    prediction_id: Mapped[int] = mapped_column(ForeignKey("predictions.id", ondelete="CASCADE"))
+    reference_digest: Mapped[str]
+    region: Mapped[str]
+    outcome: Mapped[str]
+    """found, missed or false."""
+    volume_ml: Mapped[float]
+    dice: Mapped[float]
+    hd95_mm: Mapped[float]
+
+
+class StateRow(Base):
+    """One row, whose token is new after each change to cases or results. Readers key their caches by it."""
+
+    __tablename__ = "state"
+
+    token: Mapped[str] = mapped_column(primary_key=True)
 
 
 class JobRow(Base):

@@ -119,7 +119,7 @@ def show_case(cases: list[StoredCase]) -> None:
         lead(headline(results) if chosen else "Choose the models to compare.")
         if case.synthetic:
             notice("warning", SYNTHETIC)
-        for warning in case.warnings:
+        for warning in filter(None, (*case.warnings, library.repeats_of(case))):
             notice("warning", warning)
         if seen := [result.model for result in results if result.saw_case]:
             notice(
@@ -128,9 +128,11 @@ def show_case(cases: list[StoredCase]) -> None:
             )
         if results and "t1ce" not in case.files:
             notice("info", NO_CONTRAST)
-        models = all_models()
+        models, to_rescore = all_models(), comparing.models_with_masks(case)
         obstacles = {
-            name: models[name].obstacle(case.name, case.files) for name in chosen if name not in stored
+            name: None if name in to_rescore else models[name].obstacle(case.name, case.files)
+            for name in chosen
+            if name not in stored
         }
         for obstacle in filter(None, obstacles.values()):
             notice("warning", obstacle)

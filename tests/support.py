@@ -1,5 +1,6 @@
 """Inputs that many tests use."""
 
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import pytest
 from engine.evaluation.overlap import Overlap
 from engine.imaging.discovery import find_cases
 from engine.imaging.phantom import make_phantom
-from engine.imaging.reading import read_case
+from engine.imaging.reading import NamedFile, read_case
 from engine.segmenters.registry import ARCHITECTURES
 from engine.workflows.importing import import_case
+from engine.workflows.results import import_mask
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
@@ -69,9 +71,15 @@ def dice(reference, mask):
     return Overlap.of(reference.region("WT"), mask.region("WT")).dice
 
 
-def store_phantom(folder, name, seed=0, **details):
+def store_phantom(folder, name, seed=0, cohort="phantoms", **details):
     [found] = find_cases(write_case(folder / name, phantom(seed, 4.0)))
-    return import_case(found, "phantoms", details=details)
+    return import_case(found, cohort, details=details)
+
+
+def store_mask(row, model, data):
+    with tempfile.TemporaryDirectory() as folder:
+        path = save(Path(folder, "mask.nii.gz"), data, phantom(spacing_mm=4.0).grid.affine)
+        import_mask(row, NamedFile(path, path.name), model, None, None)
 
 
 def store_phantoms(folder, *splits):

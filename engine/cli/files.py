@@ -73,11 +73,15 @@ def score(
     prediction_labels: Annotated[
         str | None, typer.Option(help="If the predictions' scheme differs from --labels.")
     ] = None,
+    tissues: Annotated[
+        bool, typer.Option("--tissues", help="Also score necrotic core (NCR) and oedema (ED).")
+    ] = False,
 ) -> None:
     """Score masks against references, as the BraTS 2023 evaluator does: a row per case and region."""
     from engine.imaging.labels import parse_scheme
     from engine.reporting.tables import to_csv
-    from engine.workflows.scoring import MaskPair, lesion_rules, pair_masks, save_scores, score_pair
+    from engine.workflows.exports import save_text
+    from engine.workflows.scoring import MaskPair, lesion_rules, pair_masks, score_pair
 
     lesion_rules(rules)
     schemes = parse_scheme(labels), parse_scheme(prediction_labels or labels)
@@ -85,7 +89,7 @@ def score(
     rows: list[dict[str, Any]] = []
 
     def score_one(pair: MaskPair) -> None:
-        scored, notes = score_pair(pair, rules, *schemes)
+        scored, notes = score_pair(pair, rules, *schemes, with_tissues=tissues)
         batch.note(*notes)
         rows.extend(scored)
 
@@ -93,7 +97,7 @@ def score(
     batch.each("Scoring", pairs, score_one)
     batch.fail(*problems)
     if rows and csv:
-        save_scores(rows, csv)
+        save_text(csv, to_csv(rows))
     elif rows:
         sys.stdout.write(to_csv(rows))
     batch.finish()

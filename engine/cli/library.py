@@ -18,6 +18,7 @@ def import_cases(
     from engine.imaging.discovery import FoundCase
     from engine.imaging.labels import parse_scheme
     from engine.workflows.importing import import_case, plan_import
+    from engine.workflows.library import repeats_of
 
     scheme, plan = parse_scheme(labels), plan_import(path, cohort)
     stored: set[int] = set()
@@ -25,6 +26,7 @@ def import_cases(
     def import_one(case: FoundCase) -> None:
         row = import_case(case, cohort, scheme, plan.details.get(case.name))
         tell("Warning", *(f"{row.name}: {warning}" for warning in row.warnings))
+        tell("Warning", *filter(None, [repeats_of(row)]))
         if row.assumed_scheme:
             batch.note(f"Masks with these labels are read as {row.assumed_scheme}.")
         stored.add(row.id)

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import engine
-from engine.cli import files, library, models
+from engine.cli import benchmark, files, library, models
 from engine.cli.console import BAD_INPUT, tell
 from engine.errors import InputError
 
@@ -26,6 +26,7 @@ app.command("import-masks")(library.import_masks)
 app.command("models")(models.models)
 app.command("train")(models.train)
 app.command("tune")(models.tune)
+app.command("benchmark")(benchmark.benchmark)
 
 
 @app.callback(invoke_without_command=True)

@@ -1,13 +1,18 @@
 """Lesion-wise Dice and HD95, by the rules of BraTS 2023."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy import ndimage
 
+from engine.evaluation.metrics import MISS_MM
 from engine.evaluation.overlap import Overlap
-from engine.evaluation.surface import MISS_MM, hd95_mm
+from engine.evaluation.surface import score_surfaces
 from engine.imaging.grid import bounding_box
+
+_TOUCHING = np.ones((3, 3, 3), bool)
 
 
 @dataclass(frozen=True)
@@ -20,46 +25,77 @@ RULES = {"glioma": LesionRules(3, 50), "metastasis": LesionRules(1, 2)}
 
 
 @dataclass(frozen=True)
-class LesionScores:
-    lesion_dice: float = 1.0
-    lesion_hd95_mm: float = 0.0
-    lesions_found: int = 0
-    lesions_false: int = 0
-    lesions_missed: int = 0
+class Lesion:
+    outcome: Literal["found", "missed", "false"]
+    volume_ml: float
+    """In the reference; of a false lesion, in the prediction."""
+    dice: float = 0.0
+    hd95_mm: float = MISS_MM
 
 
-def score_lesions(
-    reference: np.ndarray, prediction: np.ndarray, spacing_mm: np.ndarray, rules: LesionRules
-) -> LesionScores:
+def match_lesions(
+    reference: np.ndarray,
+    prediction: np.ndarray,
+    spacing_mm: np.ndarray,
+    rules: LesionRules,
+    whole_hd95_mm: float,
+) -> list[Lesion]:
+    """The reference's lesions, then the false ones. `whole_hd95_mm` is that of the two masks as they are."""
     box = bounding_box(reference | prediction, margin=rules.dilations)
     if box is None:
-        return LesionScores()
+        return []
     reference, prediction = np.ascontiguousarray(reference[box]), np.ascontiguousarray(prediction[box])
-    near = ndimage.binary_dilation(reference, ndimage.generate_binary_structure(3, 2), rules.dilations)
-    lesions, _ = ndimage.label(near, np.ones((3, 3, 3)))
-    pieces, piece_count = ndimage.label(prediction, np.ones((3, 3, 3)))
-    piece_boxes = ndimage.find_objects(pieces)
+    near, voxel_mm3 = dilated(reference, rules.dilations), float(spacing_mm.prod())
+    lesions, lesion_count = ndimage.label(near, _TOUCHING)
+    pieces, piece_count = ndimage.label(prediction, _TOUCHING)
+    piece_sizes = np.bincount(pieces[prediction], minlength=piece_count + 1)
+    lesion_sizes = np.bincount(lesions[reference], minlength=lesion_count + 1)
+    contact = near & prediction
+    codes = lesions[contact].astype(np.int64) * (piece_count + 1) + pieces[contact]
+    owners, touching = np.divmod(np.unique(codes[np.diff(codes, prepend=-1) != 0]), piece_count + 1)
 
-    dices, distances, missed = [], [], 0
-    for number, lesion_box in enumerate(ndimage.find_objects(lesions), 1):
-        reach = lesions[lesion_box] == number
-        if np.count_nonzero(reference[lesion_box] & reach) * spacing_mm.prod() <= rules.ignored_up_to_mm3:
-            continue
-        touching = np.unique(pieces[lesion_box][reach & prediction[lesion_box]])
-        boxes = [lesion_box, *(piece_boxes[piece - 1] for piece in touching)]
-        around = tuple(
-            slice(min(side.start for side in sides), max(side.stop for side in sides))
-            for sides in zip(*boxes, strict=True)
-        )
-        lesion = reference[around] & (lesions[around] == number)
-        found = np.isin(pieces[around], touching)
-        dices.append(Overlap.of(lesion, found).dice)
-        distances.append(hd95_mm(lesion, found, spacing_mm))
-        missed += not touching.size
+    found, boxes = [], None
+    for number in np.flatnonzero(lesion_sizes * voxel_mm3 > rules.ignored_up_to_mm3):
+        its_pieces, volume_ml = touching[owners == number], float(lesion_sizes[number] * voxel_mm3 / 1000)
+        if not its_pieces.size:
+            found.append(Lesion("missed", volume_ml))
+        elif lesion_count == 1 and len(its_pieces) == piece_count:
+            found.append(Lesion("found", volume_ml, Overlap.of(reference, prediction).dice, whole_hd95_mm))
+        else:
+            boxes = boxes or (ndimage.find_objects(lesions), ndimage.find_objects(pieces))
+            parts = [boxes[0][number - 1], *(boxes[1][piece - 1] for piece in its_pieces)]
+            around = tuple(
+                slice(min(side.start for side in sides), max(side.stop for side in sides))
+                for sides in zip(*parts, strict=True)
+            )
+            lesion = reference[around] & (lesions[around] == number)
+            drawn = np.isin(np.arange(piece_count + 1), its_pieces).take(pieces[around])
+            distance = score_surfaces(lesion, drawn, spacing_mm).hd95_mm
+            found.append(Lesion("found", volume_ml, Overlap.of(lesion, drawn).dice, distance))
+    false_sizes = np.delete(piece_sizes, np.append(touching, 0)).tolist()
+    return found + [Lesion("false", size * voxel_mm3 / 1000) for size in false_sizes]
 
-    false = piece_count - len(np.unique(pieces[near & prediction]))
-    count = len(dices) + false
-    if not count:
-        return LesionScores()
-    distance = (sum(distances) + false * MISS_MM) / count
-    return LesionScores(sum(dices) / count, distance, len(dices) - missed, false, missed)
+
+def lesion_scores(lesions: Sequence[Lesion]) -> dict[str, float]:
+    outcomes = [lesion.outcome for lesion in lesions]
+    return {
+        "lesion_dice": float(np.mean([lesion.dice for lesion in lesions] or 1)),
+        "lesion_hd95_mm": float(np.mean([lesion.hd95_mm for lesion in lesions] or 0)),
+        **{f"lesions_{outcome}": outcomes.count(outcome) for outcome in ("found", "false", "missed")},
+    }
+
+
+def dilated(mask: np.ndarray, times: int) -> np.ndarray:
+    """By the 18-neighbour element, which is three 3 x 3 squares. Far faster than SciPy's general way."""
+    for _ in range(times):
+        first = _widened(mask, 0)
+        mask = _widened(first, 1) | _widened(first | _widened(mask, 1), 2)
+    return mask
+
+
+def _widened(mask: np.ndarray, axis: int) -> np.ndarray:
+    wider = mask.copy()
+    ours, given = wider.swapaxes(0, axis), mask.swapaxes(0, axis)
+    ours[1:] |= given[:-1]
+    ours[:-1] |= given[1:]
+    return wider

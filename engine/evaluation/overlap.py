@@ -22,6 +22,10 @@ class Overlap:
         return self._share_of((self.reference + self.predicted) / 2)
 
     @property
+    def iou(self) -> float:
+        return self._share_of(self.reference + self.predicted - self.shared)
+
+    @property
     def precision(self) -> float:
         return self._share_of(self.predicted)
 

@@ -1,40 +1,50 @@
-"""HD95 as the BraTS 2023 evaluator defines it: between surface elements, weighted by their area."""
+"""Distances as the BraTS 2023 evaluator defines them: between surface elements, weighted by their area."""
 
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy.spatial import KDTree
 from skimage.measure import marching_cubes
 
+from engine.evaluation.distances import nearest_mm
+from engine.evaluation.metrics import MISS_MM, SURFACE_TOLERANCE_MM
 from engine.imaging.grid import bounding_box
 
-MISS_MM = 374.0
-"""The distance when one mask is empty: the diagonal of a BraTS volume."""
+_ROUNDING = 1 + 1e-4  # a header's 1 mm may be 1.00001
 
 
-def hd95_mm(reference: np.ndarray, prediction: np.ndarray, spacing_mm: np.ndarray) -> float:
+@dataclass(frozen=True)
+class SurfaceScores:
+    hd95_mm: float
+    hausdorff_mm: float
+    average_hausdorff_mm: float
+    surface_dice: float
+
+
+def score_surfaces(reference: np.ndarray, prediction: np.ndarray, spacing_mm: np.ndarray) -> SurfaceScores:
     box = bounding_box(reference | prediction)
     if box is None:
-        return 0.0
+        return SurfaceScores(0, 0, 0, 1)
     if not (reference[box].any() and prediction[box].any()):
-        return MISS_MM
+        return SurfaceScores(MISS_MM, MISS_MM, MISS_MM, 0)
     codes = [_neighbourhood_codes(mask[box]) for mask in (reference, prediction)]
     surfaces = [(code != 0) & (code != 255) for code in codes]
-    elements = [np.flatnonzero(surface) for surface in surfaces]
-    points = [np.column_stack(np.unravel_index(at, codes[0].shape)) * spacing_mm for at in elements]
     # Stretching a triangle scales each component of its normal by the other two spacings.
-    areas = np.linalg.norm(_normals() * spacing_mm.prod() / spacing_mm, axis=2).sum(axis=1)
+    area_of_code = np.linalg.norm(_normals() * spacing_mm.prod() / spacing_mm, axis=2).sum(axis=1)
 
-    percentiles = []
+    percentiles, farthest, means, close, whole = [], [], [], 0.0, 0.0
     for ours, theirs in ((0, 1), (1, 0)):
-        apart = ~surfaces[theirs].ravel()[elements[ours]]
-        distances = np.zeros(len(apart))
-        tree = KDTree(points[theirs], balanced_tree=False, compact_nodes=False)
-        distances[apart] = tree.query(points[ours][apart], workers=-1)[0]
-        order = np.argsort(distances)
-        covered = np.cumsum(areas[codes[ours].ravel()[elements[ours]]][order])
+        elements = np.flatnonzero(surfaces[ours])
+        distances = nearest_mm(elements, surfaces[theirs], spacing_mm)
+        areas, order = area_of_code[codes[ours].ravel()[elements]], np.argsort(distances)
+        covered = np.cumsum(areas[order])
         percentiles.append(distances[order[np.searchsorted(covered, 0.95 * covered[-1])]])
-    return float(max(percentiles))
+        farthest.append(distances[order[-1]])
+        means.append((distances * areas).sum() / covered[-1])
+        close, whole = close + areas[distances <= SURFACE_TOLERANCE_MM * _ROUNDING].sum(), whole + covered[-1]
+    return SurfaceScores(
+        *map(float, (max(percentiles), max(farthest), sum(means) / 2, min(close / whole, 1)))
+    )
 
 
 def _neighbourhood_codes(mask: np.ndarray) -> np.ndarray:

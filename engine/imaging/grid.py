@@ -70,6 +70,21 @@ class Grid:
         step[:3, 3] = (factor - 1) / 2
         return Grid(shape, self.affine @ step)
 
+    def box_around(self, other: "Grid", box: Box) -> Box:
+        """The smallest box of this grid that holds `box`, and all of `other` that lies on this grid."""
+        corners = np.array(
+            [[*corner, 1] for corner in product(*((-0.5, size - 0.5) for size in other.shape))]
+        )
+        indices = np.linalg.solve(self.affine, other.affine @ corners.T)[:3]
+        lows, highs = (
+            indices.min(axis=1).clip(0).astype(int),
+            np.minimum(indices.max(axis=1) + 1, self.shape).astype(int),
+        )
+        return tuple(
+            slice(min(side.start, int(low)), max(side.stop, int(high)))
+            for side, low, high in zip(box, lows, highs, strict=True)
+        )
+
     def lattice_step(self, target: "Grid") -> np.ndarray | None:
         """The whole-number map from this grid's indices to the target's, if their voxels coincide."""
         exact = np.linalg.solve(target.affine, self.affine)

@@ -1,5 +1,6 @@
 """Scans and masks. They are different types, and neither travels without its grid."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
@@ -21,6 +22,15 @@ REGIONS = {
     "ET": (Tissue.ENHANCING,),
 }
 REGION_TITLES = {"WT": "Whole tumour", "TC": "Tumour core", "ET": "Enhancing tumour"}
+STRUCTURES = REGIONS | {"NCR": (Tissue.CORE,), "ED": (Tissue.OEDEMA,)}
+"""The regions, and the two tissues that are not regions themselves."""
+STRUCTURE_TITLES = REGION_TITLES | {"NCR": "Necrotic or non-enhancing core", "ED": "Oedema"}
+TISSUE_BETWEEN = {"NCR": ("TC", "ET"), "ED": ("WT", "TC")}
+
+
+def structures_of(regions: Collection[str]) -> tuple[str, ...]:
+    """The regions, and the tissues that can be told from them."""
+    return (*regions, *(name for name, pair in TISSUE_BETWEEN.items() if set(pair) <= set(regions)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +50,13 @@ class LabelMap:
     regions: tuple[str, ...] = tuple(REGIONS)
     """The regions that this mask can speak of. A binary mask has one."""
 
+    @property
+    def structures(self) -> tuple[str, ...]:
+        return structures_of(self.regions)
+
     def region(self, name: str) -> np.ndarray:
-        inside = self.data == int(REGIONS[name][0])
-        for tissue in REGIONS[name][1:]:
+        inside = self.data == int(STRUCTURES[name][0])
+        for tissue in STRUCTURES[name][1:]:
             inside |= self.data == int(tissue)
         return np.asarray(inside)
 

@@ -39,6 +39,10 @@ class Card:
     """The name and version of the model whose weights it started from."""
     inherited_cases: list[str] = field(default_factory=list)
     """Those that that model had seen."""
+    fingerprints: list[dict[str, str]] = field(default_factory=list)
+    """Of the scans of all those cases, by which they are known under any name."""
+    tumour_types: list[str] = field(default_factory=list)
+    """Of the training cases, where their cohort states one."""
     format: int = CARD_FORMAT
 
     @property

@@ -6,6 +6,7 @@ from html import escape
 from statistics import mean
 from typing import Any
 
+from engine.evaluation.metrics import METRICS, Metric
 from engine.imaging.naming import ROLE_TITLES
 from engine.imaging.volume import REGION_TITLES, REGIONS
 from engine.reporting import palette
@@ -16,22 +17,10 @@ _LEAST_TUMOUR_ML = 0.05
 _UNKNOWN_TAG = f'<span class="tag">{OVERLAP_UNKNOWN}</span>'
 
 
-@dataclass(frozen=True)
-class Column:
-    title: str
-    digits: int
-    higher_is_better: bool | None = None
-
-
 SCORE_COLUMNS = {
-    "dice": Column("Dice", 3, True),
-    "hd95_mm": Column("HD95 (mm)", 1, False),
-    "precision": Column("Precision", 3, True),
-    "sensitivity": Column("Sensitivity", 3, True),
-    "specificity": Column("Specificity", 4, True),
-    "accuracy": Column("Accuracy", 4, True),
+    name: METRICS[name] for name in ("dice", "hd95_mm", "precision", "sensitivity", "specificity", "accuracy")
 }
-_OTHER_COLUMNS = {"volume_ml": Column("Volume (ml)", 1), "seconds": Column("Time (s)", 2)}
+_OTHER_COLUMNS = {"volume_ml": Metric("volume", 1, unit="ml"), "seconds": METRICS["seconds"]}
 
 
 @dataclass(frozen=True)
@@ -127,7 +116,7 @@ def table_html(results: Sequence[ModelResult], reference_ml: Mapping[str, float]
     """A block of rows for each region, with the best of each score in bold."""
     columns = (SCORE_COLUMNS if reference_ml else {}) | _OTHER_COLUMNS
     colours = {result.model: result.colour for result in results} | {"Reference": palette.REFERENCE}
-    head = "".join(f"<th>{column.title}</th>" for column in columns.values())
+    head = "".join(f"<th>{column.label}</th>" for column in columns.values())
     head += '<th class="words">Sequences used</th>'
     all_rows, blocks = result_rows(results, reference_ml), []
     for region in REGIONS:
@@ -149,7 +138,7 @@ def table_html(results: Sequence[ModelResult], reference_ml: Mapping[str, float]
     )
 
 
-def _cells(columns: Mapping[str, Column], row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str:
+def _cells(columns: Mapping[str, Metric], row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str:
     numbers = "".join(_cell(key, column, row, rows) for key, column in columns.items())
     if not row.get("assessable", True):
         numbers = f'<td colspan="{len(columns)}" class="absent">{NOT_ASSESSABLE}</td>'
@@ -157,11 +146,11 @@ def _cells(columns: Mapping[str, Column], row: Mapping[str, Any], rows: Sequence
     return f'{numbers}<td class="words">{used or ("not known" if "region" in row else "")}</td>'
 
 
-def _cell(key: str, column: Column, row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str:
+def _cell(key: str, column: Metric, row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str:
     if row.get(key) is None:
         return f"<td>{'n/a' if 'region' in row else ''}</td>"
     shown = {round(other[key], column.digits) for other in rows if other.get(key) is not None}
     best = (max if column.higher_is_better else min)(shown)
-    wins = column.higher_is_better is not None and len(shown) > 1 and round(row[key], column.digits) == best
-    text = f"{row[key]:.{column.digits}f}"
+    wins = key in SCORE_COLUMNS and len(shown) > 1 and round(row[key], column.digits) == best
+    text = column.text(row[key])
     return f"<td>{f'<b>{text}</b>' if wins else text}</td>"

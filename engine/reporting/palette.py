@@ -15,7 +15,7 @@ HEAT = ("#51127C", "#B73779", "#FC8961", "#FCFDBF")
 """From low to high, for maps from 0 to 1: four steps of magma."""
 # In the registry's order, with one hue for each family; then the user's own.
 _MODELS = (
-    *("#CC3311", "#88CCEE", "#4477AA", "#332288", "#BBCC33", "#999933", "#44AA99", "#117733"),
+    *("#CC3311", "#56B0DD", "#4477AA", "#332288", "#BBCC33", "#999933", "#44AA99", "#117733"),
     *("#DDAA33", "#AA4499", "#222222", "#EE7733", "#EE99AA", "#882255", "#0099BB", "#775533"),
 )
 

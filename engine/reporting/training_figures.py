@@ -26,7 +26,13 @@ def learning_curve(curve: Sequence[Mapping[str, float]]) -> Figure:
     loss = line("Training loss", epochs, [point["loss"] for point in curve], QUIET, yaxis="y2")
     loss["line"]["dash"] = "dot"
     right = titled(
-        "Training loss", overlaying="y", side="right", showgrid=False, rangemode="tozero", automargin=True
+        "Training loss",
+        overlaying="y",
+        side="right",
+        tickmode="auto",
+        showgrid=False,
+        rangemode="tozero",
+        automargin=True,
     )
     return figure(
         [*traces, loss], _epoch_axis(len(curve)), titled("Validation Dice", range=[0, 1]), yaxis2=right

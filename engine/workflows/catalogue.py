@@ -65,7 +65,7 @@ def describe_models() -> list[dict[str, Any]]:
                 "origin": "shipped" if is_shipped(name) else "imported" if imported else "trained here",
                 "sequences": list(kind.sequences),
                 "needs_all_sequences": kind.needs_all,
-                "tumour_type": kind.tumour_type,
+                "tumour_types": list(model.tumour_types) if model else [ARCHITECTURES[name].tumour_type],
                 "summary": kind.summary,
                 "version": model.version if model else None,
                 "validation_dice": card.validation_dice if card else None,

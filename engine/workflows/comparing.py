@@ -15,6 +15,7 @@ from engine.reporting.tables import to_csv
 from engine.reporting.viewer_payload import Pane, viewer_payload
 from engine.workflows.catalogue import all_models, model_colours
 from engine.workflows.library import StoredCase, load_case
+from engine.workflows.patients import seen_by
 
 MAX_PANES = 6
 
@@ -29,7 +30,7 @@ def stored_results(row: StoredCase) -> dict[str, ModelResult]:
         scores = {
             score.region: {key: getattr(score, key) for key in SCORE_COLUMNS}
             for score in prediction.scores
-            if score.reference_digest == row.reference_digest
+            if score.reference_digest == row.reference_digest and score.region in REGIONS
         }
         if scores or not prediction.volumes_ml.keys() & row.reference_volumes_ml.keys():
             results[model.name] = ModelResult(
@@ -41,11 +42,16 @@ def stored_results(row: StoredCase) -> dict[str, ModelResult]:
                 volumes_ml=prediction.volumes_ml,
                 scores=scores,
                 sequences=prediction.sequences,
-                saw_case=prediction.saw_case if model.is_imported else model.has_seen(row.name),
+                saw_case=prediction.saw_case if model.is_imported else bool(seen_by(model.cards, [row])[0]),
                 mask_file=prediction.file,
                 maps_file=prediction.maps_file,
             )
     return results
+
+
+def models_with_masks(row: StoredCase) -> list[str]:
+    stored = predictions.of_case(row, PREPARATION_VERSION)
+    return [name for name, model in all_models().items() if model.key in stored]
 
 
 def comparison_payload(row: StoredCase, results: Sequence[ModelResult]) -> bytes:

@@ -41,7 +41,8 @@ def cached_examples(row: StoredCase, segmenter: TrainableSegmenter, views: int, 
         if not paths[-1].exists():
             prepared = prepared or prepare(load_case(row))
             rng = np.random.default_rng([seed, view, int(row.scan_digest, 16)]) if view else None
-            write_whole(paths[-1], save(dict(segmenter.example(prepared, rng))))
+            tensors = {name: value.contiguous() for name, value in segmenter.example(prepared, rng).items()}
+            write_whole(paths[-1], save(tensors))
     return ExampleFiles(paths)
 
 

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import engine
 from db import jobs
@@ -17,6 +18,9 @@ from engine.imaging.discovery import Entry, FoundCase
 from engine.workflows.catalogue import require_free_name
 from engine.workflows.library import StoredCase, require_name
 from engine.workflows.runs import Kind, TrainingRequest, check_request
+
+if TYPE_CHECKING:
+    from engine.workflows.benchmark import Selection
 
 Job = JobRow
 INTERACTIVE, BATCH, TRAINING = "interactive", "batch", "training"
@@ -62,6 +66,10 @@ def submit_masks(
         "saw_cases": saw_cases,
     }
     return jobs.submit("masks", INTERACTIVE if len(pairs) <= _FEW_MASKS else BATCH, arguments)
+
+
+def submit_benchmark(selection: "Selection") -> int:
+    return jobs.submit("benchmark", BATCH, {"selection": asdict(selection)})
 
 
 def submit_run(kind: Kind, request: TrainingRequest, trials: int = 0) -> int:

@@ -1,7 +1,8 @@
 """The user's stored cases: adding, reading and deleting them."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from db.files import new_name, remove_folder, write_whole
 from db.tables import CaseRow
 from engine.errors import InputError, unknown_name
 from engine.imaging.case import Case
+from engine.imaging.fingerprint import Fingerprint, fingerprint_of, first_matches
 from engine.imaging.masks import encode_mask
 from engine.imaging.naming import REFERENCE
 from engine.imaging.preparation import PREPARATION_VERSION
@@ -18,6 +20,7 @@ from engine.workflows.catalogue import all_models
 
 StoredCase = CaseRow
 UPLOADS_COHORT = "uploads"
+SHIPPED_COHORT = "Shipped test results"
 MAX_NAME_LENGTH = 120
 
 
@@ -66,6 +69,8 @@ def load_case(row: StoredCase) -> Case:
 def require_name(kind: str, name: str) -> None:
     if not name.strip() or len(name) > MAX_NAME_LENGTH:
         raise InputError(f"Give the {kind} a name of 1 to {MAX_NAME_LENGTH} characters.")
+    if kind == "cohort" and name == SHIPPED_COHORT:
+        raise InputError(f"'{name}' is the name of the results that come with Tumorboard. Choose another.")
 
 
 def store_case(
@@ -110,6 +115,9 @@ def store_case(
     for column, value in (details or {}).items():
         setattr(row, column, value)
     row.patient = row.patient or case.name
+    if row.scan_group is None:
+        row.fingerprint = fingerprint_of(case)
+        row.scan_group = _scan_group(row.fingerprint)
 
     folder = cases.folder_of(row)
     folder.mkdir(exist_ok=True)
@@ -124,6 +132,32 @@ def store_case(
         if is_new:
             remove_folder(folder)
         raise
+
+
+def repeats_of(row: StoredCase) -> str | None:
+    """A message, if its scans are also stored under another name or in another cohort."""
+    others = [f"{name} ({cohort})" for name, cohort in cases.sharing_scans(row)]
+    return (
+        f"{row.name} has the same scans as {', '.join(others)}. Within a cohort they count as one patient."
+        if others
+        else None
+    )
+
+
+def ensure_fingerprints(rows: Sequence[StoredCase]) -> None:
+    """For cases that were stored before there were fingerprints."""
+    for row in rows:
+        if row.scan_group is None:
+            with suppress(InputError):  # it will be met, and reported, when the case is used
+                row.fingerprint = fingerprint_of(load_case(row))
+                row.scan_group = _scan_group(row.fingerprint)
+                cases.set_columns(row.id, fingerprint=row.fingerprint, scan_group=row.scan_group)
+
+
+def _scan_group(fingerprint: Fingerprint) -> str:
+    stored = cases.fingerprints()
+    [match] = first_matches([fingerprint], [one.fingerprint for one in stored])
+    return str(stored[match].scan_group) if match >= 0 else new_name()
 
 
 def _is_gzip(path: Path) -> bool:

@@ -11,6 +11,7 @@ import engine
 from db.files import home
 from engine.errors import InputError, unknown_name
 from engine.imaging.naming import SEQUENCES, missing_sequences
+from engine.imaging.volume import REGIONS
 from engine.learning.cards import CARD_FILE, Card, read_card
 from engine.segmenters.registry import ARCHITECTURES, CONSENSUS, architecture
 
@@ -28,7 +29,9 @@ class Model:
     summary: str
     sequences: tuple[str, ...] = ()
     needs_all: bool = False
-    tumour_type: str | None = None
+    tumour_types: tuple[str, ...] = ()
+    """Those that it was trained on, if that is known."""
+    regions: tuple[str, ...] = tuple(REGIONS)
     trained: "Trained | None" = None
     members: tuple["Model", ...] = ()
 
@@ -51,9 +54,6 @@ class Model:
         if not self.needs_all and set(self.sequences) & set(sequences):
             return None
         return missing_sequences(case_name, sequences, self.sequences, self.name)
-
-    def has_seen(self, case_name: str) -> bool:
-        return any(case_name in card.seen_cases for card in self.cards)
 
 
 @dataclass(frozen=True)
@@ -121,13 +121,13 @@ def _models_in(folders: list[Path]) -> dict[str, Model]:
 def _model_in(folder: Path) -> Model:
     card = read_card(folder)
     kind = architecture(card.architecture)
-    trained = Trained(folder, card)
+    trained, types = Trained(folder, card), tuple(card.tumour_types) or (kind.tumour_type,)
     return Model(
-        folder.name, card.version, kind.summary, kind.sequences, kind.needs_all, kind.tumour_type, trained
+        folder.name, card.version, kind.summary, kind.sequences, kind.needs_all, types, kind.regions, trained
     )
 
 
 def _consensus_of(members: tuple[Model, ...]) -> Model:
     version = hashlib.sha256(repr([member.key for member in members]).encode()).hexdigest()[:12]
     summary = "The weighted mean of the shipped models that can run on a case"
-    return Model(CONSENSUS, version, summary, SEQUENCES, tumour_type="glioma", members=members)
+    return Model(CONSENSUS, version, summary, SEQUENCES, tumour_types=("glioma",), members=members)

@@ -1,22 +1,24 @@
 """Keeps models' masks of a stored case, whether made here or imported, with their maps and scores."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from db import cases, predictions
 from db.files import new_name, write_whole
-from db.tables import PredictionRow, ScoreRow
+from db.tables import LesionRow, PredictionRow, ScoreRow
 from engine.errors import InputError
+from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
+from engine.evaluation.tumour_types import rules_for
 from engine.imaging.case import Case
 from engine.imaging.discovery import Entry
 from engine.imaging.labels import Scheme
-from engine.imaging.maps import encode_maps
+from engine.imaging.maps import decode_maps, encode_maps
 from engine.imaging.masks import encode_mask, read_mask
 from engine.imaging.preparation import PREPARATION_VERSION
 from engine.imaging.reading import NamedFile, read_case_mask
-from engine.imaging.volume import LabelMap
+from engine.imaging.volume import LabelMap, Volume
 from engine.workflows.library import StoredCase, load_case
 from engine.workflows.models import Model
 from engine.workflows.progress import Progress, silent
@@ -31,32 +33,42 @@ def ensure_results(row: StoredCase, case: Case, models: Sequence[Model], progres
     stored = predictions.of_case(row, PREPARATION_VERSION)
     folder = cases.folder_of(row)
     for old in stored.values():
-        if case.reference and all(score.reference_digest != row.reference_digest for score in old.scores):
+        scored = {(score.reference_digest, score.rules) for score in old.scores}
+        if case.reference and (row.reference_digest, rules_for(row.tumour_type)) not in scored:
             mask, _, _ = read_mask(folder / old.file)
-            predictions.add(*_score_rows(row, case.reference, mask, old.id))
+            maps = decode_maps((folder / old.maps_file).read_bytes()) if old.maps_file else {}
+            predictions.rescore(old.id, *_score_rows(row, case.reference, mask, maps))
 
     from engine.learning.devices import best_device, describe_device  # importing masks needs no PyTorch
 
     missing = [one for one in models if one.key not in stored and not one.obstacle(row.name, case.sequences)]
-    segmentations = segment(case, missing)
+    segmentations = segment(case, missing, with_memory=True)
     for index, model in enumerate(missing):
         progress(index / len(missing), f"Segmenting {row.name} with {model.name}")
         result = next(segmentations)
-        prediction = _stored_mask(row, case.reference, model.key, result.mask)
+        encoded = encode_maps(result.maps)
+        # Scored from the maps as they are stored, so that scoring them again gives the same.
+        prediction = _stored_mask(row, case.reference, model.key, result.mask, decode_maps(encoded))
         prediction.sequences, prediction.seconds = list(result.sequences), result.seconds
-        prediction.device, prediction.maps_file = describe_device(best_device()), f"maps-{new_name()}.npz.gz"
-        write_whole(folder / prediction.maps_file, encode_maps(result.maps))
+        prediction.device, prediction.memory_gb = describe_device(best_device()), result.memory_gb
+        prediction.maps_file = f"maps-{new_name()}.npz.gz"
+        write_whole(folder / prediction.maps_file, encoded)
         files = prediction.file, prediction.maps_file
         for unwanted in () if predictions.add(prediction) else files:
             (folder / unwanted).unlink(missing_ok=True)
 
 
 def _stored_mask(
-    row: StoredCase, reference: LabelMap | None, model_key: tuple[str, str], mask: LabelMap
+    row: StoredCase,
+    reference: LabelMap | None,
+    model_key: tuple[str, str],
+    mask: LabelMap,
+    maps: Mapping[str, Volume],
 ) -> PredictionRow:
     """Write a model's mask of a case, and give the row that is to point at it, with its scores."""
     file = f"mask-{new_name()}.nii.gz"
     write_whole(cases.folder_of(row) / file, encode_mask(mask))
+    scores, lesions = _score_rows(row, reference, mask, maps)
     return PredictionRow(
         case_id=row.id,
         scan_digest=row.scan_digest,
@@ -66,18 +78,21 @@ def _stored_mask(
         file=file,
         sequences=[],
         volumes_ml=mask.volumes_ml(),
-        scores=_score_rows(row, reference, mask),
+        scores=scores,
+        lesions=lesions,
     )
 
 
 def _score_rows(
-    row: StoredCase, reference: LabelMap | None, mask: LabelMap, prediction_id: int | None = None
-) -> list[ScoreRow]:
-    scores = score_mask(reference, mask) if reference else {}
-    return [
-        ScoreRow(prediction_id=prediction_id, reference_digest=row.reference_digest, region=region, **values)
-        for region, values in scores.items()
-    ]
+    row: StoredCase, reference: LabelMap | None, mask: LabelMap, maps: Mapping[str, Volume]
+) -> tuple[list[ScoreRow], list[LesionRow]]:
+    rules, scores, lesions = rules_for(row.tumour_type), [], []
+    scored = score_mask(reference, mask, RULES[rules], maps, with_tissues=True) if reference else {}
+    for region, one in scored.items():
+        key = {"reference_digest": row.reference_digest, "region": region}
+        scores.append(ScoreRow(**key, rules=rules, **one.values))
+        lesions += [LesionRow(**key, **vars(lesion)) for lesion in one.lesions]
+    return scores, lesions
 
 
 def import_entry(
@@ -96,7 +111,7 @@ def import_mask(
         mask, warnings, assumed = read_case_mask(file, case, scheme)
     except InputError as error:
         raise InputError(f"{row.name}: {error}") from error
-    prediction = _stored_mask(row, case.reference, (model, predictions.IMPORTED), mask)
+    prediction = _stored_mask(row, case.reference, (model, predictions.IMPORTED), mask, {})
     prediction.saw_case = saw_case
     predictions.replace(prediction)
     return [*warnings, *([f"Masks with these labels are read as {assumed}."] if assumed else [])]

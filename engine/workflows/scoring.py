@@ -1,10 +1,10 @@
 """Scores of mask files against reference files, with no database."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from db.files import write_whole
 from engine.errors import InputError, unknown_name
 from engine.evaluation.lesions import RULES, LesionRules
 from engine.evaluation.scores import score_mask
@@ -12,7 +12,6 @@ from engine.imaging.discovery import nifti_files
 from engine.imaging.labels import Scheme
 from engine.imaging.masks import align_mask, read_mask, require_oedema_outside
 from engine.imaging.naming import REFERENCE, SEQUENCES, case_of_mask, role_of
-from engine.reporting.tables import to_csv
 
 
 @dataclass(frozen=True)
@@ -44,27 +43,35 @@ def pair_masks(reference: Path, prediction: Path) -> tuple[list[MaskPair], list[
 
 
 def score_pair(
-    pair: MaskPair, rules: str, scheme: Scheme | None, prediction_scheme: Scheme | None
+    pair: MaskPair,
+    rules: str,
+    scheme: Scheme | None,
+    prediction_scheme: Scheme | None,
+    *,
+    with_tissues: bool = False,
 ) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
     """A row for each region, and notes on how both files were read."""
     names = str(pair.reference), str(pair.prediction)
-    reference, warnings, assumed = read_mask(pair.reference, scheme, names[0])
+    with ThreadPoolExecutor() as pool:
+        both = list(
+            pool.map(read_mask, (pair.reference, pair.prediction), (scheme, prediction_scheme), names)
+        )
+    (reference, warnings, assumed), (prediction, more_warnings, also_assumed) = both
     if assumed:
         require_oedema_outside(reference, names[0])
-    prediction, more_warnings, also_assumed = read_mask(pair.prediction, prediction_scheme, names[1])
     # Either may be a crop of the other, so the larger grid holds both.
     if prediction.data.size > reference.data.size:
         reference = align_mask(reference, names[0], prediction.grid, names[1])
     else:
         prediction = align_mask(prediction, names[1], reference.grid, names[0])
-    scores = score_mask(reference, prediction, lesion_rules(rules))
+    scores = score_mask(reference, prediction, lesion_rules(rules), with_tissues=with_tissues)
     if not scores:
         raise InputError(
             f"{names[0]} marks only {reference.regions[0]}, and {names[1]} only {prediction.regions[0]}. "
             "Check --labels."
         )
     rows = [
-        {"case": pair.case, "rules": rules, "region": region, **values} for region, values in scores.items()
+        {"case": pair.case, "rules": rules, "region": region, **one.values} for region, one in scores.items()
     ]
     readings = zip(("References", "Predictions"), (assumed, also_assumed), strict=True)
     return rows, (*warnings, *more_warnings, *(f"{side} are read as {how}." for side, how in readings if how))
@@ -74,11 +81,6 @@ def lesion_rules(name: str) -> LesionRules:
     if name not in RULES:
         raise unknown_name("set of lesion rules", name, RULES)
     return RULES[name]
-
-
-def save_scores(rows: list[dict[str, Any]], path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, to_csv(rows).encode())
 
 
 def _masks_in(path: Path) -> dict[str, Path]:

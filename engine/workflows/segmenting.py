@@ -4,7 +4,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +18,7 @@ from engine.imaging.preparation import PreparedCase, prepare
 from engine.imaging.reading import read_case
 from engine.imaging.volume import LabelMap, Volume
 from engine.segmenters.registry import architecture
+from engine.workflows.memory import with_memory_gb
 from engine.workflows.models import Model
 
 if TYPE_CHECKING:
@@ -31,11 +32,12 @@ class Segmentation:
     sequences: tuple[str, ...]
     seconds: float
     """From scans in memory to the mask, as if this model had run alone."""
+    memory_gb: float | None
     maps: Mapping[str, Volume]
     """Each region's probability under the region's name, then the overlays."""
 
 
-def segment(case: Case, models: Sequence[Model]) -> Iterator[Segmentation]:
+def segment(case: Case, models: Sequence[Model], *, with_memory: bool = False) -> Iterator[Segmentation]:
     """Each model's mask in turn. What models have in common is computed once."""
     for model in models:
         if obstacle := model.obstacle(case.name, case.sequences):
@@ -44,13 +46,12 @@ def segment(case: Case, models: Sequence[Model]) -> Iterator[Segmentation]:
     prepared = prepare(case)
     preparing = time.perf_counter() - started
     for model in models:
-        prediction = _prediction(model, prepared)
+        prediction, memory_gb = _prediction(model, prepared, with_memory)
         started = time.perf_counter()
         mask = prediction.mask.on(case.grid)
         seconds = preparing + prepared.seconds_to_build(model.key) + time.perf_counter() - started
-        yield Segmentation(
-            mask, prediction.sequences, seconds, {**prediction.probabilities, **prediction.overlays}
-        )
+        maps = {**prediction.probabilities, **prediction.overlays}
+        yield Segmentation(mask, prediction.sequences, seconds, memory_gb if with_memory else None, maps)
 
 
 def segment_to_file(
@@ -67,22 +68,26 @@ def segment_to_file(
     return result, case.warnings
 
 
-def _prediction(model: Model, case: PreparedCase) -> "Prediction":
+def _prediction(model: Model, case: PreparedCase, with_memory: bool) -> tuple["Prediction", float]:
+    """With the GB that it took, if they are asked for."""
     if model.trained:
-        segmenter = _segmenter(model.trained.folder, model.version)
-        return case.shared(model.key, lambda: segmenter.predict(case))
+        predict = partial(_segmenter(model.trained.folder, model.version).predict, case)
+        return case.shared(model.key, lambda: with_memory_gb(predict) if with_memory else (predict(), 0.0))
     from engine.segmenters.consensus import Vote, fuse
 
-    members = [(one, one.cards[0]) for one in model.members if not one.obstacle(case.name, case.sequences)]
+    members = [one for one in model.members if not one.obstacle(case.name, case.sequences)]
 
-    def votes() -> list[Vote]:
-        return [
-            Vote(_prediction(member, case), architecture(card.architecture).module, card.validation_dice)
-            for member, card in members
+    def fused() -> tuple["Prediction", float]:
+        results = [(member.cards[0], *_prediction(member, case, with_memory)) for member in members]
+        votes = [
+            Vote(one, architecture(card.architecture).module, card.validation_dice)
+            for card, one, _ in results
         ]
+        return fuse(case, votes), max(memory_gb for *_, memory_gb in results)
 
-    votes()  # so that loading the members is not counted as the fusion's time
-    return case.shared(model.key, lambda: fuse(case, votes()))
+    for member in members:  # first, so that loading them is not counted as the fusion's time
+        _prediction(member, case, with_memory)
+    return case.shared(model.key, fused)
 
 
 @lru_cache(maxsize=32)

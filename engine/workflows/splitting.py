@@ -8,16 +8,15 @@ from engine.imaging.naming import missing_sequences
 from engine.imaging.volume import REGION_TITLES
 from engine.segmenters.registry import architecture
 from engine.workflows.library import StoredCase, cohort_cases
+from engine.workflows.patients import patients_of
 
 
 def split_cohort(cohort: str, seed: int, model: str) -> tuple[list[StoredCase], list[StoredCase]]:
     """The cases to train and to validate a kind of model on. Test patients are in neither."""
     kind, rows = architecture(model), [row for row in cohort_cases(cohort) if not row.synthetic]
-    splits = splits_of(rows, seed)
+    splits = dict(zip(rows, splits_of(rows, seed), strict=True))
     labelled = [row for row in rows if set(kind.regions) <= set(row.reference_volumes_ml)]
-    training, validation = (
-        [row for row in labelled if splits.get(row.patient) == split] for split in ("train", "val")
-    )
+    training, validation = ([row for row in labelled if splits[row] == split] for split in ("train", "val"))
     if not training or not validation:
         regions = ", ".join(REGION_TITLES[region].lower() for region in kind.regions)
         raise InputError(
@@ -30,18 +29,24 @@ def split_cohort(cohort: str, seed: int, model: str) -> tuple[list[StoredCase], 
     return training, validation
 
 
-def splits_of(rows: Sequence[StoredCase], seed: int) -> dict[str, str]:
-    """By patient: the cohort's own split, or else one drawn among the patients who have a reference."""
-    splits: dict[str, str] = {}
+def splits_of(rows: Sequence[StoredCase], seed: int) -> list[str | None]:
+    """Each case's split: the cohort's own, or else one drawn among the patients who have a reference."""
+    stated: dict[str, str] = {}
     for row in rows:
-        if row.split and splits.setdefault(row.patient, row.split) != row.split:
+        if row.split and stated.setdefault(row.patient, row.split) != row.split:
             raise InputError(
-                f"The patient {row.patient} is in both {row.split} and {splits[row.patient]}. "
+                f"The patient {row.patient} is in both {row.split} and {stated[row.patient]}. "
                 "Give each patient one split in cases.csv, and import it again."
             )
+    patients = patients_of(rows)
+    pairs = list(zip(patients, rows, strict=True))
+    # Repeats of one scan under two names all go to the split that is held out most.
+    splits: dict[str, str] = {
+        patient: split for split in ("train", "val", "test") for patient, row in pairs if row.split == split
+    }
     if not splits:
-        return split_patients((row.patient for row in rows if row.reference_digest), seed)
-    if "val" not in splits.values():
+        splits = split_patients((patient for patient, row in pairs if row.reference_digest), seed)
+    elif "val" not in splits.values():
         drawn = split_patients((patient for patient, split in splits.items() if split == "train"), seed)
         splits |= {patient: "val" for patient, split in drawn.items() if split == "val"}
-    return splits
+    return [splits.get(patient) for patient in patients]

@@ -16,6 +16,9 @@ from engine.imaging.phantom import make_phantom
 from engine.imaging.preparation import foreground, require_brain_only
 from engine.imaging.reading import NamedFile, read_case
 from engine.segmenters.registry import DEFAULT_COMPARISON
+from engine.workflows.benchmark import Selection
+from engine.workflows.benchmarking import run_benchmark
+from engine.workflows.catalogue import model_named
 from engine.workflows.library import StoredCase, get_case, load_case, store_case
 from engine.workflows.models import find_model
 from engine.workflows.progress import Progress, part_of
@@ -64,7 +67,7 @@ def upload(
 def segment(progress: Progress, case_id: int, models: Sequence[str]) -> Result:
     row = get_case(case_id)
     progress(0.05, f"Reading {row.name}")
-    ensure_results(row, load_case(row), [find_model(name) for name in models], part_of(progress, 0.25, 1.25))
+    ensure_results(row, load_case(row), [model_named(name) for name in models], part_of(progress, 0.25, 1.25))
     return {"case_ids": [case_id], "problems": [], "models": models}
 
 
@@ -111,6 +114,11 @@ def masks(
     return {"problems": problems, "notes": [summary, *dict.fromkeys(notes)]}
 
 
+def benchmark(progress: Progress, selection: dict[str, Any]) -> Result:
+    run_benchmark(Selection(**selection), progress)
+    return {"problems": []}
+
+
 def training(progress: Progress, request: dict[str, Any]) -> Result:
     from engine.workflows.training import train_model
 
@@ -126,5 +134,5 @@ def searches(progress: Progress, request: dict[str, Any], trials: int) -> Result
 
 
 TASKS: dict[str, Callable[..., Result]] = {
-    task.__name__: task for task in (upload, segment, example, masks, training, searches)
+    task.__name__: task for task in (upload, segment, example, masks, benchmark, training, searches)
 }

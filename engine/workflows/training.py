@@ -14,6 +14,7 @@ from safetensors.torch import load, save
 from db.files import remove_folder, room, whole_folder, write_whole
 from engine.errors import InputError
 from engine.evaluation.overlap import Overlap
+from engine.evaluation.tumour_types import NOT_STATED, tumour_type_of
 from engine.imaging.preparation import PREPARATION_VERSION, prepare
 from engine.learning.cards import Card, version_of, write_model
 from engine.learning.devices import describe_device
@@ -28,7 +29,7 @@ from engine.segmenters.loading import (
 )
 from engine.segmenters.registry import architecture
 from engine.workflows.examples import cached_examples, digest
-from engine.workflows.library import load_case
+from engine.workflows.library import cohort_cases, ensure_fingerprints, load_case
 from engine.workflows.models import Model, find_model
 from engine.workflows.progress import Log, Progress, part_of, silent, unlogged
 from engine.workflows.runs import Run, TrainingRequest, check_request, sole_worker
@@ -45,6 +46,7 @@ class Fitting:
         self.settings = changed_settings(
             self.architecture, self._starting_settings(), {**request.changes, **(more_changes or {})}
         )
+        ensure_fingerprints(cohort_cases(request.cohort))
         self.training, self.validation = split_cohort(request.cohort, request.seed, self.architecture)
         torch.manual_seed(request.seed)
         self.segmenter = build_segmenter(self.architecture, self.settings)
@@ -100,6 +102,7 @@ class Fitting:
         self.segmenter.network.load_state_dict(load(weights))
         self.segmenter.network.eval()
         parent = self.parent.card if self.parent else None
+        prints = (row.fingerprint for row in (*self.training, *self.validation))
         card = Card(
             architecture=self.architecture,
             version=version_of(weights, self.settings),
@@ -118,6 +121,8 @@ class Fitting:
             validation_cases=[row.name for row in self.validation],
             fine_tuned_from=f"{self.parent.folder.name} {self.parent.card.version}" if self.parent else None,
             inherited_cases=sorted(parent.seen_cases) if parent else [],
+            fingerprints=[*(parent.fingerprints if parent else ()), *filter(None, prints)],
+            tumour_types=sorted({tumour_type_of(row.tumour_type) for row in self.training} - {NOT_STATED}),
         )
         return card, weights
 

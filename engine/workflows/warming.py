@@ -1,5 +1,6 @@
 """Loads the usual models and compiles the kernels before a user waits for them."""
 
+from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
 from engine.imaging.phantom import make_phantom
 from engine.segmenters.registry import DEFAULT_COMPARISON
@@ -10,7 +11,7 @@ from engine.workflows.segmenting import segment
 def warm_up() -> None:
     case = make_phantom(spacing_mm=4)
     for result in segment(case, [find_model(name) for name in DEFAULT_COMPARISON]):
-        score_mask(result.mask, result.mask)
+        score_mask(result.mask, result.mask, RULES["glioma"])
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
 """Charts and tables that can be taken away."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
 
 from engine.reporting.figures import Figure
 from engine.reporting.tables import to_csv
+
+Rows = Sequence[Mapping[str, Any]]
 
 
 def chart(figure: Figure, name: str, **options: Any) -> Any:
@@ -21,7 +22,10 @@ def chart(figure: Figure, name: str, **options: Any) -> Any:
     return st.plotly_chart(figure, key=name, theme=None, config=config, **options)
 
 
-def download_rows(label: str, rows: Sequence[Mapping[str, Any]], name: str) -> None:
-    st.download_button(
-        label, partial(to_csv, rows), f"{name}.csv", "text/csv", key=f"{name}.csv", on_click="ignore"
-    )
+def download_rows(label: str, rows: Rows | Callable[[], Rows], name: str) -> None:
+    """Rows that are slow to make can be given as a function, which runs on the click."""
+
+    def text() -> str:
+        return to_csv(rows() if callable(rows) else rows)
+
+    st.download_button(label, text, f"{name}.csv", "text/csv", key=f"{name}.csv", on_click="ignore")

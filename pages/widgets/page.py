@@ -13,7 +13,7 @@ import streamlit as st
 from engine.errors import InputError
 from engine.workflows.jobs import ensure_workers
 
-PAGES = {"Cases": "pages/cases.py", "Compare": "pages/compare.py", "Models": "pages/models.py"}
+PAGES = {name: f"pages/{name.lower()}.py" for name in ("Overview", "Cases", "Compare", "Benchmark", "Models")}
 _STYLE = Path(__file__).with_name("page.css")
 
 
@@ -64,10 +64,23 @@ def file_stem(name: str) -> str:
     return re.sub(r"[^\w.-]+", "_", name)
 
 
-def addressed(widget: Callable[..., Any], label: str, options: Sequence[str], name: str, **more: Any) -> str:
-    """A choice of one option, the first by default, that is kept in the address under `name`."""
+def addressed(
+    widget: Callable[..., Any],
+    label: str,
+    options: Sequence[str],
+    name: str,
+    *,
+    pinned: bool = False,
+    **more: Any,
+) -> str:
+    """A choice of one option, the first by default, that is kept in the address under `name`.
+
+    `pinned` writes the default there too, for options whose first may change.
+    """
     key, linked = f"address-{name}", st.query_params.get(name)
     st.session_state[key] = linked if linked in options else options[0]
+    if pinned and linked != st.session_state[key]:
+        st.query_params[name] = st.session_state[key]
     return str(
         widget(
             label,

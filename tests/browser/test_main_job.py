@@ -28,7 +28,7 @@ def workers(server):
 def test_upload_three_models_compare_and_restart(page, home, tmp_path):
     folder = SAMPLE if SAMPLE.exists() else write_case(tmp_path / "phantom")
     with dashboard(home) as (address, server):
-        page.goto(address)
+        page.goto(f"{address}/cases")
         drop_files(page, folder.iterdir())
         page.get_by_label("Case name").fill("first")
         click(page, "Segment")
@@ -75,7 +75,13 @@ def test_upload_three_models_compare_and_restart(page, home, tmp_path):
 
 @pytest.mark.parametrize(
     ("path", "words"),
-    [("cases", "Add a patient's scans"), ("compare", "nothing to compare"), ("models", "ready to run")],
+    [
+        ("cases", "Add a patient's scans"),
+        ("compare", "nothing to compare"),
+        ("models", "ready to run"),
+        ("overview", "20 patients"),
+        ("benchmark", "20 patients"),
+    ],
 )
 def test_each_page_opens_by_a_cold_link(page, address, path, words):
     page.goto(f"{address}/{path}")
@@ -86,7 +92,7 @@ def test_each_page_opens_by_a_cold_link(page, address, path, words):
 
 def test_the_example_is_one_click_says_synthetic_and_outlives_its_worker(page, home):
     with dashboard(home) as (address, server):
-        page.goto(address)
+        page.goto(f"{address}/cases")
         click(page, "Open the synthetic example")
         expect(page.get_by_role("progressbar")).to_be_visible()
         workers(server)[0].kill()
@@ -110,7 +116,7 @@ def test_bad_uploads_get_one_message_and_can_be_put_right(page, address, case_fo
     shutil.copy(case_folder / "a.nii.gz", case_folder / "b.nii.gz")
     truncate(case_folder / "a.nii.gz")
     save(case_folder / "seg.nii.gz", phantom().reference.data)
-    page.goto(address)
+    page.goto(f"{address}/cases")
     drop_files(page, case_folder.iterdir())
     name = "<b>José</b> *x* ![](http://127.0.0.1:1/x) :smile:"
     page.get_by_label("Case name").fill(name)
@@ -131,7 +137,7 @@ def test_bad_uploads_get_one_message_and_can_be_put_right(page, address, case_fo
 def test_a_zip_of_two_patients(page, address, tmp_path):
     for name in "ab":
         write_case(tmp_path / "both" / name)
-    page.goto(address)
+    page.goto(f"{address}/cases")
     page.locator("input[type=file]").set_input_files(
         shutil.make_archive(tmp_path / "two", "zip", tmp_path / "both")
     )

@@ -14,7 +14,18 @@ from scipy.spatial.transform import Rotation
 from engine.cli.main import main
 from engine.evaluation.overlap import Overlap
 from engine.workflows import library
-from tests.support import load, phantom, reorient, save, store_phantoms, tiny_settings, truncate, write_case
+from tests.support import (
+    load,
+    phantom,
+    reorient,
+    save,
+    store_mask,
+    store_phantom,
+    store_phantoms,
+    tiny_settings,
+    truncate,
+    write_case,
+)
 
 
 @pytest.fixture
@@ -166,3 +177,24 @@ def test_import_masks_shows_the_matching_and_keeps_the_good_ones(run, tmp_path):
     ):
         assert words in output.err
     assert "nnunet" in run("models").out
+
+
+def test_benchmark_ranks_each_tumour_type_apart_and_writes_its_files(run, tmp_path):
+    for seed, kind in enumerate(("glioma", "glioma", "metastasis")):
+        store_mask(
+            store_phantom(tmp_path, f"case-{seed}", seed, tumour_type=kind),
+            "reader",
+            phantom(seed, 4.0).reference.data,
+        )
+    command = ("benchmark", "--cohort", "phantoms", "--model", "reader", "--model", "cnn")
+    files = [f"--{name}={tmp_path / name}" for name in ("csv", "lesions-csv", "latex", "methods")]
+    glioma, metastasis = run(*command, *files).out.strip().split("\n\n")
+    assert glioma.startswith("Tumour type: glioma. reader leads with a mean whole tumour Dice of 1.000")
+    assert "trained on glioma, not metastasis" in metastasis
+    rows = list(csv.DictReader((tmp_path / "csv").read_text().splitlines()))
+    assert len({(row["case"], row["model"], row["region"]) for row in rows}) == len(rows) == 3 * 2 * 5
+    assert "case-0,reader,WT,found," in (tmp_path / "lesions-csv").read_text()
+    assert (tmp_path / "latex").read_text().count("toprule") == 2
+    assert "on the same 2 cases of 2 patients" in (tmp_path / "methods").read_text()
+    assert "3 patients" in run(*command, "--pool-types").out
+    assert "Choose from: dice" in run(*command, "--measure", "x", status=2).err

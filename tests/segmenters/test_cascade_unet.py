@@ -20,7 +20,7 @@ def segmented(case, *sequences):
 
 def test_it_finds_separate_lesions():
     case = phantom(spacing_mm=1.0, lesions=THREE_LESIONS)
-    scores = score_mask(case.reference, segmented(case).mask, RULES["glioma"])["WT"]
+    scores = score_mask(case.reference, segmented(case).mask, RULES["glioma"])["WT"].values
     assert (scores["lesions_found"], scores["lesions_missed"], scores["lesions_false"]) == (3, 0, 0)
 
 

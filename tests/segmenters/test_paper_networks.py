@@ -67,4 +67,4 @@ def test_the_metastasis_model_learns_to_find_small_separate_lesions():
     unseen = prepare(phantom(seed=1, lesions=elsewhere))
     mask = segmenter.predict(unseen).mask
     assert (mask.regions, set(np.unique(mask.data))) == (("WT", "TC"), {0, 1, 2})
-    assert score_mask(unseen.reference, mask, RULES["metastasis"])["TC"]["lesions_found"] == 3
+    assert score_mask(unseen.reference, mask, RULES["metastasis"])["TC"].values["lesions_found"] == 3

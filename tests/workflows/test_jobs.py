@@ -105,7 +105,10 @@ def test_a_fault_costs_one_job(monkeypatch):
 
 
 def test_the_web_process_loads_no_heavy_library():
-    modules = "pages.widgets.mask_import, pages.widgets.run_forms, engine.workflows.comparing"
+    modules = (
+        "pages.widgets.mask_import, pages.widgets.run_forms, "
+        "pages.widgets.benchmark_views, engine.workflows.comparing"
+    )
     code = f"import sys, {modules}; engine.workflows.models.runnable_models(); print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True, check=True

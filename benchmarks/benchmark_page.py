@@ -1,0 +1,114 @@
+"""Times the Benchmark page over a cohort of made-up scores: python -m benchmarks.benchmark_page CASES"""
+
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+from playwright.sync_api import Page
+
+from benchmarks.browser import chromium, dashboard, wait_for
+from db.benchmarks import replace_cohort
+from db.predictions import IMPORTED
+from engine.imaging.naming import SEQUENCES
+from engine.imaging.preparation import PREPARATION_VERSION
+from engine.imaging.volume import REGIONS, STRUCTURES
+from engine.workflows.benchmark import SCORE_COLUMNS
+from engine.workflows.models import runnable_models
+
+_MODELS = 12
+_WARMING_SECONDS = 15
+_MEASURES = ("HD95 (mm)", "Surface Dice", "Precision", "Lesion-wise Dice", "IoU")
+
+
+def store_synthetic_scores(count: int) -> None:
+    rng, keys = np.random.default_rng(0), [model.key for model in runnable_models().values()]
+    keys = [*keys, *((f"imported-{number}", IMPORTED) for number in range(_MODELS))][:_MODELS]
+    tables: dict[str, list[dict[str, Any]]] = {"cases": [], "predictions": [], "scores": [], "lesions": []}
+    for case in range(count):
+        name, quality = f"synthetic-{case}", rng.beta(8, 2)
+        files = {
+            one: {"stored": f"{one}-{name}.nii.gz", "uploaded": f"{name}_{one}.nii.gz"} for one in SEQUENCES
+        }
+        tables["cases"].append(
+            {
+                "cohort": "synthetic",
+                "name": name,
+                "patient": name,
+                "synthetic": True,
+                "folder": name,
+                "files": files,
+            }
+            | {"scan_digest": name, "reference_digest": name, "scan_group": name, "warnings": []}
+            | {
+                "fingerprint": {one: rng.bytes(64).hex() for one in SEQUENCES},
+                "attributes": {"site": f"site {case % 5}"},
+            }
+            | {"reference_volumes_ml": dict.fromkeys(REGIONS, rng.uniform(5, 200))}
+        )
+        for position, (model, version) in enumerate(keys):
+            for region in STRUCTURES:
+                key = {
+                    "prediction_id": len(tables["predictions"]),
+                    "reference_digest": name,
+                    "region": region,
+                }
+                values = rng.normal(quality - position / 200, 0.05, len(SCORE_COLUMNS)).clip(0, 1).tolist()
+                tables["scores"].append(
+                    {**key, "rules": "glioma", **dict(zip(SCORE_COLUMNS, values, strict=True))}
+                )
+                tables["lesions"].append(
+                    {**key, "outcome": "found", "volume_ml": 9.0, "dice": quality, "hd95_mm": 3.0}
+                )
+            tables["predictions"].append(
+                {"case_id": case, "scan_digest": name, "preparation_version": PREPARATION_VERSION, "file": ""}
+                | {"model": model, "model_version": version, "sequences": SEQUENCES, "volumes_ml": {}}
+                | {"seconds": rng.uniform(0.3, 1), "memory_gb": 1.0, "device": "none"}
+            )
+    replace_cohort("synthetic", tables)
+
+
+def seconds_until_drawn(page: Page, action: Callable[[], object], measure: str) -> float:
+    """Until both charts name the measure."""
+    started = time.perf_counter()
+    action()
+    wait_for(page, page.locator(".xtitle", has_text=f"Whole tumour {measure}").nth(1))
+    return time.perf_counter() - started
+
+
+def main(cases: int) -> None:
+    with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
+        os.environ["TUMORBOARD_HOME"] = str(home := Path(scratch, "home"))
+        store_synthetic_scores(cases)
+        with dashboard(home) as (address, _):
+            page = browser.new_page(viewport={"width": 1600, "height": 1000})
+            page.goto(address)
+            time.sleep(_WARMING_SECONDS)
+            opening, changing = [], []
+            for _turn in range(5):
+                opening.append(
+                    seconds_until_drawn(
+                        page, page.get_by_role("link", name="Benchmark", exact=True).click, "Dice"
+                    )
+                )
+                page.get_by_role("link", name="Models", exact=True).click()
+                time.sleep(2)
+            linked = seconds_until_drawn(page, partial(page.goto, f"{address}/benchmark"), "Dice")
+            for measure in _MEASURES:
+                page.get_by_role("combobox", name="Measure").fill(measure)
+                option = page.get_by_role("option", name=measure, exact=True)
+                wait_for(page, option)
+                changing.append(seconds_until_drawn(page, option.click, measure))
+    print(f"{cases:,} cases x {_MODELS} models. Opened by its address: {linked:.2f} s")
+    for what, times in (("Opened from the menu", opening), ("Change of measure", changing)):
+        print(f"{what}: median {statistics.median(times):.2f} s, most {max(times):.2f} s")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,43 @@
+"""Runs models over a cohort. What is stored already is not computed again."""
+
+import logging
+from collections.abc import Sequence
+
+from db import cases
+from engine.errors import InputError
+from engine.workflows.benchmark import Benchmark, Selection
+from engine.workflows.library import SHIPPED_COHORT, StoredCase, cohort_cases, ensure_fingerprints, load_case
+from engine.workflows.models import Model
+from engine.workflows.progress import Progress, part_of, silent
+from engine.workflows.results import ensure_results
+
+_FAILURES = (InputError, OSError, MemoryError, RuntimeError, ValueError, IndexError)
+
+
+def run_benchmark(selection: Selection, progress: Progress = silent) -> Benchmark:
+    """A case that fails is recorded with its reason, and tried again by the next run."""
+    if selection.cohort != SHIPPED_COHORT:
+        ensure_fingerprints(cohort_cases(selection.cohort))
+    before = Benchmark(selection)
+    before.require_cases()
+    waiting = [*before.pending, *before.retryable]
+    for index, case in enumerate(waiting):
+        within = part_of(progress, index, len(waiting))
+        within(0, f"Reading {case.name} ({index + 1:,} of {len(waiting):,})")
+        if row := cases.get(case.id):
+            ours = {" ".join(model.key) for model in before.models}
+            others = {key: reason for key, reason in (row.failures or {}).items() if key not in ours}
+            cases.set_columns(row.id, failures=others | _failures_of(row, before.models, within))
+    return Benchmark(selection) if waiting else before
+
+
+def _failures_of(row: StoredCase, models: Sequence[Model], progress: Progress) -> dict[str, str]:
+    try:
+        ensure_results(row, load_case(row), models, progress)
+    except _FAILURES as error:
+        if len(models) > 1:  # one model's fault must not be held against the others
+            return {key: why for model in models for key, why in _failures_of(row, [model], progress).items()}
+        if not isinstance(error, InputError | OSError):
+            logging.getLogger(__name__).exception("%s failed on %s", models[0].name, row.name)
+        return {" ".join(models[0].key): str(error) or type(error).__name__}
+    return {}
