@@ -135,6 +135,17 @@ class LesionRow(Base):
     hd95_mm: Mapped[float]
 
 
+class SupervoxelRow(Base):
+    __tablename__ = "supervoxel_results"
+
+    case_id: Mapped[int] = mapped_column(ForeignKey("cases.id", ondelete="CASCADE"), primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    settings: Mapped[str] = mapped_column(primary_key=True)
+    inputs: Mapped[str]
+    """The digests and versions that it was computed from."""
+    values: Mapped[dict[str, Any]]
+
+
 class StateRow(Base):
     """One row, whose token is new after each change to cases or results. Readers key their caches by it."""
 

@@ -7,19 +7,20 @@ import streamlit as st
 
 from engine.evaluation.metrics import METRICS
 from engine.reporting.benchmark_figures import means_with_intervals
-from engine.reporting.leaderboard import as_text, latex_table, models_table_html
+from engine.reporting.leaderboard import as_text, latex_table
 from engine.reporting.methods_text import exclusions
 from engine.reporting.standings import REGION_CHOICES, Measured, caveats, counted, headline
+from engine.reporting.tables import table_html
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows import benchmark_tables, jobs
 from engine.workflows.benchmark import Benchmark, Selection, benchmark_of
-from engine.workflows.cohort_results import Cohort, list_cohorts, read_cohort
+from engine.workflows.cohort_results import list_cohorts, read_cohort
 from engine.workflows.library import SHIPPED_COHORT
 from pages.widgets.benchmark_views import VIEWS
 from pages.widgets.case_links import open_clicked_case
 from pages.widgets.charts import chart, download_rows
-from pages.widgets.job_progress import follow, followed_job, problems_of, show_progress
-from pages.widgets.page import addressed, lead, notice, page, small_print
+from pages.widgets.job_progress import follow, show_outcome, show_progress
+from pages.widgets.page import addressed, addressed_several, lead, notice, page, small_print
 
 ALL_SPLITS, POOLED = "All patients", "All types, pooled"
 SEEN = {"out": "Leave them out", "in": "Include them"}
@@ -29,17 +30,6 @@ COLUMNS = (
     "HD95 is BraTS 2023's. Time is the median. Memory is the most that a model took, beyond the scans and "
     "the libraries."
 )
-
-
-def choose_models(cohort: Cohort) -> list[str]:
-    names, key = cohort.possible_models, f"benchmark-models-{cohort.name}"
-    linked = [name for name in st.query_params.get_all("model") if name in names]
-    st.session_state[key] = list(
-        dict.fromkeys(linked or cohort.models_with_most_results or DEFAULT_COMPARISON)
-    )
-    return st.multiselect(
-        "Models", names, key=key, on_change=lambda: st.query_params.update(model=st.session_state[key])
-    )
 
 
 def choose() -> tuple[Benchmark, str, str]:
@@ -58,7 +48,12 @@ def choose() -> tuple[Benchmark, str, str]:
             st.selectbox, "Region", list(REGION_CHOICES), "region", format_func=REGION_CHOICES.get
         )
         with st.popover("Models and settings"), st.container(width=560):
-            models = choose_models(cohort)
+            models = addressed_several(
+                "Models",
+                cohort.possible_models,
+                "model",
+                cohort.models_with_most_results or DEFAULT_COMPARISON,
+            )
             seen = addressed(
                 st.radio,
                 "Patients that a compared model has seen",
@@ -77,10 +72,7 @@ def offer_to_run(benchmark: Benchmark) -> None:
     running = [job for job in jobs.active_jobs() if job.kind == "benchmark"]
     for job in running:
         show_progress(job.id)
-    if (ended := followed_job()) and not jobs.is_active(ended):
-        del st.query_params["job"]
-        for problem in problems_of(ended):
-            notice("error", problem)
+    show_outcome()
     if running or benchmark.cohort.name == SHIPPED_COHORT or not (benchmark.pending or benchmark.retryable):
         return
     label = f"Run {counted(len(benchmark.models), 'model')} on {counted(len(benchmark.pending), 'case')}"
@@ -95,7 +87,7 @@ def show_leaderboard(benchmark: Benchmark, measured: Measured) -> None:
     colours, notes = (
         {one.name: getattr(one, what) for one in measured.models} for what in ("colour", "notes")
     )
-    st.html(models_table_html(as_text(measured, rows), colours, notes))
+    st.html(table_html(as_text(measured, rows), colours, notes))
     small_print(COLUMNS)
     with st.container(horizontal=True):
         download_rows("Leaderboard as CSV", rows, "leaderboard")

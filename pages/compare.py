@@ -4,18 +4,16 @@ from functools import partial
 
 import streamlit as st
 
-from engine.reporting.comparison import ModelResult, headline, table_html
+from engine.reporting.comparison import ModelResult, headline, regions_table_html
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows import comparing, jobs, library
 from engine.workflows.catalogue import all_models
 from engine.workflows.library import StoredCase
-from pages.widgets.job_progress import follow, followed_job, problems_of, show_progress
+from pages.widgets.case_list import SYNTHETIC, case_label
+from pages.widgets.job_progress import follow, followed_job, show_outcome, show_progress
 from pages.widgets.page import PAGES, file_stem, lead, notice, number_in_address, page, small_print
 from pages.widgets.viewer import viewer
 
-SYNTHETIC = (
-    "Synthetic case: a generated phantom, not a patient. Its scores say nothing about accuracy on real scans."
-)
 NO_CONTRAST = "Without a T1ce scan, the models cannot assess the tumour core or the enhancing tumour."
 DEFINITIONS = (
     "One case (n = 1), so this does not rank the models; bold is the best here. HD95 is BraTS 2023's: "
@@ -25,7 +23,7 @@ DEFINITIONS = (
 
 
 def choose_case(cases: list[StoredCase]) -> StoredCase:
-    labels = {case.id: f"{case.name} ({'synthetic' if case.synthetic else case.cohort})" for case in cases}
+    labels = {case.id: case_label(case) for case in cases}
     if number_in_address("case") is None:
         st.query_params["case"] = str(cases[0].id)
     case_id = int(st.query_params["case"])
@@ -64,10 +62,7 @@ def offer_to_run(case: StoredCase, missing: list[str]) -> None:
     if job and jobs.is_active(job):
         show_progress(job.id)
         return
-    if job:
-        del st.query_params["job"]
-        for problem in problems_of(job):
-            notice("error", problem)
+    show_outcome()
     if missing and st.button(
         f"Run {len(missing)} model{'s' * (len(missing) > 1)} on this case", type="primary"
     ):
@@ -80,7 +75,7 @@ def payload(key: tuple[object, ...], _case: StoredCase, _results: list[ModelResu
 
 
 def show_scores(case: StoredCase, results: list[ModelResult]) -> None:
-    st.html(table_html(results, case.reference_volumes_ml))
+    st.html(regions_table_html(results, case.reference_volumes_ml))
     devices = "; ".join(dict.fromkeys(result.device for result in results if result.device))
     small_print(
         f"{DEFINITIONS if case.reference_digest else 'With no reference mask, there are no scores.'} "

@@ -8,7 +8,7 @@ from engine.imaging.naming import ROLE_TITLES
 from engine.imaging.volume import REGIONS
 from engine.workflows import catalogue, jobs, library
 from pages.widgets.charts import download_rows
-from pages.widgets.job_progress import followed_job, problems_of, show_progress
+from pages.widgets.job_progress import problems_of, show_outcome, show_progress
 from pages.widgets.mask_import import mask_import_form
 from pages.widgets.model_card import model_card
 from pages.widgets.page import PAGES, addressed, lead, notice, page, small_print
@@ -52,18 +52,8 @@ def show_cards(described: list[dict[str, Any]]) -> None:
     download_rows("Download list", rows, "models")
 
 
-def show_outcome(job: jobs.Job) -> None:
-    del st.query_params["job"]
-    for note in job.result.get("notes", []):
-        notice("info", note)
-    for problem in problems_of(job):
-        notice("error", problem)
-    if job.kind == "masks" and job.status == "done" and not problems_of(job):
-        clear_upload_form()
-
-
 with page("Models"):
-    described, cohorts, job = catalogue.describe_models(), library.list_cohorts(), followed_job()
+    described, cohorts = catalogue.describe_models(), library.list_cohorts()
     with st.container(horizontal=True, vertical_alignment="center"):
         title = st.container()
         view = addressed(
@@ -77,8 +67,9 @@ with page("Models"):
             or f"{ready} models are ready to run{f', beside {imported} imported' if imported else ''}."
         )
     with st.container():
-        if job and not jobs.is_active(job):
-            show_outcome(job)
+        job = show_outcome()
+        if job and job.kind == "masks" and job.status == "done" and not problems_of(job):
+            clear_upload_form()
 
     if view == "Cards":
         show_cards(described)

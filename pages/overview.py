@@ -3,8 +3,8 @@
 import streamlit as st
 
 from engine.reporting.benchmark_figures import boxes_and_dots
-from engine.reporting.leaderboard import models_table_html
 from engine.reporting.standings import headline
+from engine.reporting.tables import table_html
 from engine.workflows.benchmark import Selection, benchmark_of
 from engine.workflows.benchmark_tables import dice_by_region
 from engine.workflows.catalogue import model_colours
@@ -42,7 +42,7 @@ with page("Overview"):
         linked_chart(boxes_and_dots(measured), "shipped-results")
     with right:
         rows = dice_by_region(benchmark)
-        st.html(models_table_html(rows, model_colours(), {}))
+        st.html(table_html(rows, model_colours()))
         small_print(
             f"Mean Dice with its 95% interval, on {len(benchmark.cases)} glioma "
             f"patients from the BraTS challenges that no "

@@ -3,16 +3,21 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from engine.errors import InputError
 from engine.workflows.progress import Progress
 
+if TYPE_CHECKING:
+    from engine.imaging.discovery import FoundCase
+
 BAD_INPUT = 2
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Cases = Annotated[list[Path], typer.Argument(help="A case's folder or zip, or a folder of those.")]
 Cohort = Annotated[str, typer.Option(help="The cohort's name.")]
 Labels = Annotated[
     str | None,
@@ -29,6 +34,17 @@ T = TypeVar("T")
 def tell(kind: str, *messages: object) -> None:
     for message in messages:
         print(f"{kind}: {message}", file=sys.stderr)
+
+
+def write_rows(rows: Sequence[dict[str, Any]], path: Path | None) -> None:
+    """As CSV, to the file or else to standard output. With no rows, nothing is written."""
+    from engine.reporting.tables import to_csv
+    from engine.workflows.exports import save_text
+
+    if rows and path:
+        save_text(path, to_csv(rows))
+    elif rows:
+        sys.stdout.write(to_csv(rows))
 
 
 @contextmanager
@@ -77,6 +93,25 @@ class Batch:
                     work(item)
                 except InputError as error:
                     self.fail(error)
+
+    def each_case(self, doing: str, paths: Sequence[Path], work: Callable[["FoundCase"], object]) -> None:
+        """Results are named after their cases, so a second case of one name is refused."""
+        from engine.imaging.discovery import find_cases
+
+        found: list[FoundCase] = []
+        done: set[str] = set()
+
+        def once(case: "FoundCase") -> None:
+            if case.name.casefold() in done:
+                raise InputError(
+                    f"A second case is named {case.name}, and its results would "
+                    f"replace the first's. Rename it."
+                )
+            work(case)
+            done.add(case.name.casefold())
+
+        self.each("Finding", paths, lambda path: found.extend(find_cases(path)))
+        self.each(doing, found, once)
 
     def finish(self) -> None:
         if self.failed:

@@ -1,14 +1,12 @@
 """Commands from files to files. They need no database."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from engine.cli.console import Batch, Json, Labels, tell
-from engine.errors import InputError
+from engine.cli.console import Batch, Cases, Json, Labels, tell, write_rows
 from engine.segmenters.registry import DEFAULT_MODEL
 
 
@@ -26,7 +24,7 @@ def inspect(file: Path, as_json: Json = False) -> None:
 
 
 def segment(
-    cases: Annotated[list[Path], typer.Argument(help="A case's folder or zip, or a folder of those.")],
+    cases: Cases,
     out: Annotated[Path, typer.Option(file_okay=False, help="Gets one <case>.nii.gz for each case.")],
     model: Annotated[
         str, typer.Option(help="A name from `tumorboard models`, or a model's folder.")
@@ -36,31 +34,23 @@ def segment(
     ] = False,
 ) -> None:
     """Write each case's mask: 1 core, 2 oedema, 3 enhancing tumour, on the input's own grid."""
-    from engine.imaging.discovery import FoundCase, find_cases
+    from engine.imaging.discovery import FoundCase
     from engine.imaging.naming import titles
     from engine.reporting.comparison import unassessed_note
     from engine.workflows.models import find_model
     from engine.workflows.segmenting import segment_to_file
 
     chosen, batch = find_model(model), Batch()
-    found: list[FoundCase] = []
-    batch.each("Finding", cases, lambda path: found.extend(find_cases(path)))
-    written: set[str] = set()
 
     def segment_one(case: FoundCase) -> None:
-        if case.name.casefold() in written:
-            raise InputError(
-                f"A second case is named {case.name}, and its mask would replace the first's. Rename it."
-            )
         result, warnings = segment_to_file(case, chosen, out, with_maps=probabilities)
-        written.add(case.name.casefold())
         tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
         volumes = ", ".join(f"{region} {ml:.1f} ml" for region, ml in result.mask.volumes_ml().items())
         print(
             f"{case.name}: {volumes}{unassessed_note(result.mask.regions)} (from {titles(result.sequences)})"
         )
 
-    batch.each("Segmenting", found, segment_one)
+    batch.each_case("Segmenting", cases, segment_one)
     batch.finish()
 
 
@@ -79,8 +69,6 @@ def score(
 ) -> None:
     """Score masks against references, as the BraTS 2023 evaluator does: a row per case and region."""
     from engine.imaging.labels import parse_scheme
-    from engine.reporting.tables import to_csv
-    from engine.workflows.exports import save_text
     from engine.workflows.scoring import MaskPair, lesion_rules, pair_masks, score_pair
 
     lesion_rules(rules)
@@ -96,8 +84,5 @@ def score(
     batch = Batch()
     batch.each("Scoring", pairs, score_one)
     batch.fail(*problems)
-    if rows and csv:
-        save_text(csv, to_csv(rows))
-    elif rows:
-        sys.stdout.write(to_csv(rows))
+    write_rows(rows, csv)
     batch.finish()

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import engine
-from engine.cli import benchmark, files, library, models
+from engine.cli import benchmark, files, library, models, supervoxels
 from engine.cli.console import BAD_INPUT, tell
 from engine.errors import InputError
 
@@ -21,6 +21,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 app.command("inspect")(files.inspect)
 app.command("segment")(files.segment)
 app.command("score")(files.score)
+app.command("supervoxels")(supervoxels.supervoxels)
 app.command("import")(library.import_cases)
 app.command("import-masks")(library.import_masks)
 app.command("models")(models.models)

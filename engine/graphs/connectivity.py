@@ -21,8 +21,14 @@ def make_connected(labels: np.ndarray, channels: np.ndarray) -> np.ndarray:
     return np.asarray(_renumber(pieces, len(sizes)))
 
 
+def connected_pieces(labels: np.ndarray, channels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each voxel's 6-connected piece of its cluster, or -1, and each piece's mean intensities and size."""
+    pieces, _, sizes, sums = _find_pieces(np.pad(labels, 1, constant_values=-1), channels)
+    return np.ascontiguousarray(pieces[1:-1, 1:-1, 1:-1]), sums / sizes[:, None].astype(np.float32), sizes
+
+
 @njit(cache=True)
-def _root(parents: np.ndarray, run: int) -> int:
+def find_root(parents: np.ndarray, run: int) -> int:
     while parents[run] != run:
         parents[run] = parents[parents[run]]
         run = parents[run]
@@ -50,7 +56,7 @@ def _find_pieces(
         runs[at] = count - 1
         for back in (at - width, at - width * height):
             if flat[back] == label and not (continues and flat[back - 1] == label):
-                ours, theirs = _root(parents, count - 1), _root(parents, runs[back])
+                ours, theirs = find_root(parents, count - 1), find_root(parents, runs[back])
                 parents[max(ours, theirs)] = min(ours, theirs)
 
     pieces = 0

@@ -25,13 +25,6 @@ class RegionGraph:
     edges: np.ndarray
     """(2, edges): supervoxels that share a face, both ways round, sorted by the first row."""
 
-    def tally(self, classes: np.ndarray, class_count: int) -> np.ndarray:
-        """(nodes, classes): how many voxels of each class a node holds."""
-        inside = self.labels >= 0
-        pairs = self.labels[inside].astype(np.int64) * class_count + classes[inside]
-        counts = np.bincount(pairs, minlength=len(self.features) * class_count)
-        return counts.reshape(-1, class_count)
-
     def parents(self, coarser: np.ndarray) -> np.ndarray:
         """For each node, the median of its voxels' `coarser` labels: the majority's, if there is one."""
         inside = self.labels >= 0
@@ -42,7 +35,7 @@ class RegionGraph:
 def build_graph(labels: np.ndarray, channels: np.ndarray) -> RegionGraph:
     count = int(labels.max()) + 1
     with ThreadPoolExecutor() as pool:
-        edges = pool.submit(_edges, labels, count)
+        edges = pool.submit(region_edges, labels, count)
         sizes, positions = _sum_positions(labels, count)
         features = pool.map(lambda channel: _quantiles(labels, channel, sizes), channels)
         centroids = (positions / sizes[:, None]).astype(np.float32)
@@ -62,7 +55,7 @@ def _quantiles(labels: np.ndarray, channel: np.ndarray, sizes: np.ndarray) -> np
     return np.asarray(levels / levels_per_unit - _INTENSITY_LIMIT, np.float32)
 
 
-def _edges(labels: np.ndarray, count: int) -> np.ndarray:
+def region_edges(labels: np.ndarray, count: int) -> np.ndarray:
     low, high = np.divmod(_touching_pairs(labels, count), count)
     keys = np.sort(np.concatenate([low * count + high, high * count + low]))
     return np.stack(np.divmod(keys[np.diff(keys, prepend=-1) > 0], count))

@@ -12,15 +12,17 @@ import numpy as np
 from numba import njit, prange
 
 from engine.graphs.connectivity import make_connected
+from engine.graphs.methods import Target
 
-STANDARD_VOLUME_MM3 = 240 * 240 * 155
 _MAX_CHANNELS = 4
 _DIMENSIONS = 3 + _MAX_CHANNELS
 
 
-def seed_spacing_mm(count: int) -> float:
-    """The spacing of K seeds over a whole BraTS volume, whatever the scan's own field of view."""
-    return float((STANDARD_VOLUME_MM3 / count) ** (1 / 3))
+def cut(channels: np.ndarray, mask: np.ndarray, target: Target) -> np.ndarray:
+    spacing = target.spacing(mask)
+    return vccs(
+        channels, mask, spacing, alpha=target.alpha, iterations=target.iterations, offset=target.offset
+    )
 
 
 def vccs(

@@ -14,21 +14,34 @@ from engine.imaging.volume import Volume
 _STEPS = 255
 
 
-def encode_maps(maps: Mapping[str, Volume]) -> bytes:
-    """For the store: a gzipped .npz of 8-bit arrays, each with its affine."""
-    arrays = {name: np.rint(one.data * _STEPS).astype(np.uint8) for name, one in maps.items()}
-    affines = {f"{name}.affine": one.grid.affine for name, one in maps.items()}
+def encode_arrays(volumes: Mapping[str, Volume]) -> bytes:
+    """For the store: a gzipped .npz of arrays, each with its affine."""
+    arrays = {name: one.data for name, one in volumes.items()}
+    affines = {f"{name}.affine": one.grid.affine for name, one in volumes.items()}
     file = io.BytesIO()
     np.savez(file, allow_pickle=False, **arrays, **affines)
     return igzip.compress(file.getvalue(), compresslevel=1, mtime=0)
 
 
-def decode_maps(content: bytes) -> dict[str, Volume]:
+def decode_arrays(content: bytes) -> dict[str, Volume]:
     arrays = dict(np.load(io.BytesIO(igzip.decompress(content))))
     return {
-        name: Volume(data / np.float32(_STEPS), Grid(data.shape, arrays[f"{name}.affine"]))
+        name: Volume(data, Grid(data.shape, arrays[f"{name}.affine"]))
         for name, data in arrays.items()
         if not name.endswith(".affine")
+    }
+
+
+def encode_maps(maps: Mapping[str, Volume]) -> bytes:
+    """In eight bits."""
+    return encode_arrays(
+        {name: Volume(np.rint(one.data * _STEPS).astype(np.uint8), one.grid) for name, one in maps.items()}
+    )
+
+
+def decode_maps(content: bytes) -> dict[str, Volume]:
+    return {
+        name: Volume(one.data / np.float32(_STEPS), one.grid) for name, one in decode_arrays(content).items()
     }
 
 

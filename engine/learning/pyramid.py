@@ -5,6 +5,7 @@ A level is named by its spacing in mm. An example holds `scans.<level>`, (sequen
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import numpy as np
@@ -26,21 +27,20 @@ _HALO_MM = 2.5
 def scans_of(case: PreparedCase, sequences: Sequence[str], scaling: Scaling, level: int = 1) -> Tensor:
     """Zero is a sequence's middle value. It is also what stands where there is no signal, or no scan."""
 
-    def build(name: str) -> Tensor:
+    def build() -> Tensor:
         if level > 1:
-            return pooled(scans_of(case, [name], scaling), level)[0]
-        scan = case.sequences[name]
-        values = case.standardised([name])[0] if scaling == "standardised" else _equalised(scan)
-        values *= scan != 0
-        return torch.from_numpy(values)
+            return pooled(scans_of(case, sequences, scaling), level)
+        scans = np.zeros((len(sequences), *case.brain.shape), np.float32)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(fill, scans, sequences))
+        return torch.from_numpy(scans)
 
-    found = {
-        name: case.shared((name, scaling, level), lambda name=name: build(name))  # type: ignore[misc]
-        for name in sequences
-        if name in case.sequences
-    }
-    blank = torch.zeros(()).expand_as(next(iter(found.values())))
-    return torch.stack([found.get(name, blank) for name in sequences])
+    def fill(channel: np.ndarray, name: str) -> None:
+        if (scan := case.sequences.get(name)) is not None:
+            values = case.standardised([name])[0] if scaling == "standardised" else _equalised(scan)
+            np.multiply(values, scan != 0, out=channel)
+
+    return case.shared((tuple(sequences), scaling, level), build)
 
 
 def _equalised(scan: np.ndarray) -> np.ndarray:
@@ -53,14 +53,15 @@ def _equalised(scan: np.ndarray) -> np.ndarray:
 
 
 def pooled(volumes: Tensor, factor: int) -> Tensor:
-    """Means over cubes of (..., z, y, x). The far faces are first filled up with zeros."""
+    """Means over cubes of (..., z, y, x). Beyond the far faces there are zeros."""
     if factor == 1:
         return volumes
-    volumes = padded(volumes, (factor,) * 3)
     for axis in (-3, -2, -1):  # several times faster on a CPU than `avg_pool3d`
-        first, *others = volumes.unflatten(axis, (-1, factor)).unbind(axis)
-        volumes = sum(others, first)
-    return volumes / factor**3
+        along = volumes.movedim(axis, 0)
+        volumes = along[::factor].movedim(0, axis).clone(memory_format=torch.contiguous_format)
+        for start in range(1, factor):
+            volumes.movedim(axis, 0)[: len(along[start::factor])] += along[start::factor]
+    return volumes.div_(factor**3)
 
 
 def padded(volumes: Tensor, multiples: Sequence[int]) -> Tensor:

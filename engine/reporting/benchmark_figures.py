@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.evaluation.statistics import LEVEL, limits_of_agreement
 from engine.reporting import palette
-from engine.reporting.figures import ACCENT, INK, QUIET, Figure, figure, titled
+from engine.reporting.figures import ACCENT, INK, QUIET, Figure, figure, titled, whiskers
 from engine.reporting.standings import Measured, p_text
 from engine.reporting.subgroups import Subgroup
 
@@ -31,11 +31,6 @@ def _model_axis(measured: Measured) -> dict[str, Any]:
 
 def _height(measured: Measured, per_model: int) -> int:
     return 90 + per_model * len(measured.models)
-
-
-def _whiskers(values: np.ndarray, intervals: np.ndarray, colour: str) -> dict[str, Any]:
-    below, above = np.nan_to_num(np.abs(intervals - values[:, None])).T.tolist()
-    return {"array": above, "arrayminus": below, "color": colour, "thickness": 2, "width": 0}
 
 
 def _rule(x0: float, x1: float, y0: float, y1: float, dash: str = "dash", **more: Any) -> dict[str, Any]:
@@ -89,7 +84,7 @@ def means_with_intervals(measured: Measured) -> Figure:
             "mode": "markers",
             "x": [measured.means[index]],
             "y": [index],
-            "error_x": _whiskers(measured.means[[index]], measured.intervals[[index]], model.colour),
+            "error_x": whiskers(measured.means[[index]], measured.intervals[[index]], model.colour),
             "marker": {"color": model.colour, "size": 11},
             "hovertemplate": f"{model.name}: "
             f"{measured.with_interval(measured.means[index], *measured.intervals[index])}<extra></extra>",
@@ -190,7 +185,7 @@ def accuracy_against_time(measured: Measured, seconds: Sequence[float | None]) -
             "name": model.name,
             "x": [time],
             "y": [measured.means[index]],
-            "error_y": _whiskers(measured.means[[index]], measured.intervals[[index]], model.colour)
+            "error_y": whiskers(measured.means[[index]], measured.intervals[[index]], model.colour)
             | {"thickness": 1},
             "marker": {"color": model.colour, "size": 13},
         }
@@ -247,7 +242,7 @@ def subgroup_means(measured: Measured, groups: Sequence[Subgroup]) -> Figure:
             "name": model.name,
             "x": places + 0.7 * (index - (count - 1) / 2) / count,
             "y": means[:, index],
-            "error_y": _whiskers(means[:, index], intervals[:, index], model.colour) | {"thickness": 1},
+            "error_y": whiskers(means[:, index], intervals[:, index], model.colour) | {"thickness": 1},
             "marker": {"color": model.colour, "size": 9},
             "hovertemplate": f"{model.name}: %{{y:.{measured.metric.digits}f}}<extra></extra>",
         }

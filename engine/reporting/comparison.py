@@ -112,7 +112,7 @@ def result_rows(results: Sequence[ModelResult], reference_ml: Mapping[str, float
     ]
 
 
-def table_html(results: Sequence[ModelResult], reference_ml: Mapping[str, float]) -> str:
+def regions_table_html(results: Sequence[ModelResult], reference_ml: Mapping[str, float]) -> str:
     """A block of rows for each region, with the best of each score in bold."""
     columns = (SCORE_COLUMNS if reference_ml else {}) | _OTHER_COLUMNS
     colours = {result.model: result.colour for result in results} | {"Reference": palette.REFERENCE}

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 Figure = dict[str, Any]
 INK, QUIET, GRID, ACCENT = "#1C2530", "#5B6673", "#E6EAEE", "#1F5F8B"
 
@@ -35,3 +37,8 @@ def titled(title: str, **options: Any) -> dict[str, Any]:
 def line(name: str, x: Sequence[float], y: Sequence[float], colour: str, **options: Any) -> dict[str, Any]:
     trace = {"type": "scatter", "mode": "lines+markers", "name": name, "x": list(x), "y": list(y)}
     return trace | {"line": {"color": colour, "width": 2}, "marker": {"size": 5, "color": colour}} | options
+
+
+def whiskers(values: np.ndarray, intervals: np.ndarray, colour: str) -> dict[str, Any]:
+    below, above = np.nan_to_num(np.abs(intervals - values[:, None])).T.tolist()
+    return {"array": above, "arrayminus": below, "color": colour, "thickness": 2, "width": 0}

@@ -1,13 +1,11 @@
 """The ranked table, for the page, the terminal, a spreadsheet and a paper."""
 
 import re
-from collections.abc import Mapping, Sequence
-from html import escape
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from engine.reporting import palette
 from engine.reporting.standings import Measured, counted, p_text
 
 Row = dict[str, Any]
@@ -69,23 +67,6 @@ def as_text(measured: Measured, rows: Sequence[Row]) -> list[dict[str, str]]:
         }
         for row, interval in zip(rows, measured.intervals, strict=True)
     ]
-
-
-def models_table_html(
-    rows: Sequence[Mapping[str, str]], colours: Mapping[str, str], notes: Mapping[str, Sequence[str]]
-) -> str:
-    """Of rows of text that have a 'Model' column."""
-
-    def cell(title: str, text: str) -> str:
-        if title != "Model":
-            return f"<td>{escape(text)}</td>"
-        tags = "".join(f'<span class="tag">{escape(note)}</span>' for note in notes.get(text, ()))
-        dot = f'<i style="background:{colours.get(text, palette.REFERENCE)}"></i>'
-        return f'<th scope="row">{dot}{escape(text)}{tags}</th>'
-
-    head = "".join(f"<th{' class=words' * (title == 'Model')}>{escape(title)}</th>" for title in rows[0])
-    body = "".join(f"<tr>{''.join(cell(*pair) for pair in row.items())}</tr>" for row in rows)
-    return f'<table class="scores ranked"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
 
 
 def plain_table(measured: Measured, rows: Sequence[Row]) -> str:

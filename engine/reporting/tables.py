@@ -1,8 +1,9 @@
-"""Tables as files."""
+"""Tables as files, and for a page."""
 
 import csv
 import io
 from collections.abc import Mapping, Sequence
+from html import escape
 from typing import Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -15,6 +16,26 @@ def to_csv(rows: Sequence[Mapping[str, Any]]) -> str:
     writer.writeheader()
     writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
     return text.getvalue()
+
+
+def table_html(
+    rows: Sequence[Mapping[str, str]],
+    colours: Mapping[str, str] | None = None,
+    notes: Mapping[str, Sequence[str]] | None = None,
+) -> str:
+    """Of rows of text. The 'Model' column, or else the first, names them, with a colour and notes by name."""
+    naming = "Model" if "Model" in rows[0] else next(iter(rows[0]))
+
+    def cell(title: str, text: str) -> str:
+        if title != naming:
+            return f"<td>{escape(text)}</td>"
+        dot = f'<i style="background:{colours[text]}"></i>' if colours and text in colours else ""
+        tags = "".join(f'<span class="tag">{escape(note)}</span>' for note in (notes or {}).get(text, ()))
+        return f'<th scope="row">{dot}{escape(text)}{tags}</th>'
+
+    head = "".join(f"<th{' class=words' * (title == naming)}>{escape(title)}</th>" for title in rows[0])
+    body = "".join(f"<tr>{''.join(cell(*pair) for pair in row.items())}</tr>" for row in rows)
+    return f'<table class="scores ranked"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
 
 
 def _cell(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """What the viewer draws, as one block of bytes that is the same each time.
 
-Four bytes give the length of a JSON header. Gzipped 8-bit volumes follow it, sequences, masks and
-overlays, each with axes towards superior, anterior and right, the last running fastest.
+Four bytes give the length of a JSON header. Gzipped 8-bit volumes follow it, sequences, masks,
+overlays and borders, each with axes towards superior, anterior and right, the last running fastest.
 """
 
 import json
@@ -30,6 +30,7 @@ class Pane:
     mask: LabelMap | None = None
     is_reference: bool = False
     overlays: Mapping[str, Volume] = field(default_factory=dict)
+    supervoxels: Volume | None = None
 
 
 def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, synthetic: bool) -> bytes:
@@ -48,7 +49,10 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
         overlays = pool.map(
             lambda one: _heat_levels(one, grid), [one for pane in panes for one in pane.overlays.values()]
         )
-        blobs = list(pool.map(_compress, [*(levels for levels, _ in scans), *masks, *overlays]))
+        borders = pool.map(
+            lambda one: _border_bits(one, grid), filter(None, (pane.supervoxels for pane in panes))
+        )
+        blobs = list(pool.map(_compress, [*(levels for levels, _ in scans), *masks, *overlays, *borders]))
     header = {
         "identity": identity,
         "synthetic": synthetic,
@@ -69,6 +73,7 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
                 "caption": pane.caption,
                 "isReference": pane.is_reference,
                 "regions": pane.mask.regions if pane.mask else [],
+                "borders": pane.supervoxels and {},
                 "maps": [{"title": name.capitalize()} for name in pane.overlays],
             }
             for pane in panes
@@ -83,6 +88,7 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
             "extra": palette.EXTRA,
             "oneRegion": palette.ONE_REGION,
             "heat": palette.HEAT,
+            "borders": palette.EXTRA,
         },
         "lengths": [len(blob) for blob in blobs],
     }
@@ -92,6 +98,15 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
 
 def _compress(volume: np.ndarray) -> bytes:
     return igzip.compress(volume.tobytes(), compresslevel=1, mtime=0)
+
+
+def _border_bits(supervoxels: Volume, grid: Grid) -> np.ndarray:
+    """Bit n is set where the next voxel along axis n is in another supervoxel."""
+    numbers, bits = regrid(supervoxels.data, supervoxels.grid, grid), np.zeros(grid.shape, np.uint8)
+    for axis in range(3):
+        along = numbers.swapaxes(0, axis)
+        bits.swapaxes(0, axis)[:-1] |= (along[1:] != along[:-1]).view(np.uint8) << axis
+    return bits
 
 
 def _heat_levels(overlay: Volume, grid: Grid) -> np.ndarray:

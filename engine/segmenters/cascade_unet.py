@@ -29,9 +29,9 @@ from engine.segmenters.conv_layers import (
     RegionHead,
     Residual,
     activated,
-    channels_last,
     convolution,
     doubling,
+    laid_out,
 )
 from engine.segmenters.postprocessing import Cleaning
 from engine.segmenters.voxel_model import Chances, VoxelModel
@@ -112,7 +112,7 @@ class UNet(nn.Module):
 
     def forward(self, inputs: Tensor, outputs: int = 1) -> list[Tensor]:
         """Logits at the `outputs` finest resolutions, the finest first."""
-        skips = [self.stem(channels_last(padded(inputs, (self.multiple,) * 3)))]
+        skips = [self.stem(laid_out(inputs, self.multiple))]
         for down in self.down:
             skips.append(down(skips[-1]))
         features, logits = skips.pop(), []

@@ -1,9 +1,35 @@
 """Building blocks that the convolutional networks share, in two or three dimensions."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_weights
+
+from engine.learning.pyramid import trimmed
 
 _PRIOR_LOGIT = -4.0  # tumour is a few voxels in a hundred
+
+
+class Layers(nn.Sequential):
+    """When predicting, folds each batch normalisation into the convolution before it."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        layers: list[Any] = list(self)
+        while layers:
+            layer, norm = layers.pop(0), layers[0] if layers else None
+            if isinstance(norm, nn.BatchNorm2d | nn.BatchNorm3d) and not (
+                norm.training or torch.is_grad_enabled()
+            ):
+                norm = layers.pop(0)
+                statistics = norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+                weight, bias = fuse_conv_bn_weights(layer.weight, layer.bias, *statistics)
+                convolve = functional.conv2d if features.dim() == 4 else functional.conv3d
+                features = convolve(features, weight, bias, layer.stride, layer.padding)
+            else:
+                features = layer(features)
+        return features
 
 
 def convolution(
@@ -12,7 +38,7 @@ def convolution(
     """With batch normalisation, and no activation."""
     conv, norm = (nn.Conv2d, nn.BatchNorm2d) if dims == 2 else (nn.Conv3d, nn.BatchNorm3d)
     layer = conv(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=not normalised)
-    return nn.Sequential(layer, *([norm(outputs, momentum=0.05)] if normalised else []))
+    return Layers(layer, *([norm(outputs, momentum=0.05)] if normalised else []))
 
 
 def activated(layers: nn.Sequential) -> nn.Sequential:
@@ -24,7 +50,7 @@ def doubling(dims: int, inputs: int, outputs: int) -> nn.Module:
 
 
 class RegionHead(nn.Linear):
-    """A 1 x 1 convolution to logits. As a matrix product, its gradient stays in `channels_last` order."""
+    """A 1 x 1 convolution to logits. As a matrix product, its gradient keeps its channels last."""
 
     def __init__(self, inputs: int, regions: int, prior_logit: float = _PRIOR_LOGIT) -> None:
         super().__init__(inputs, regions)
@@ -44,8 +70,9 @@ class Residual(nn.Module):
         return changed.add_(features).relu_()
 
 
-def channels_last(features: Tensor) -> Tensor:
-    """The layout in which CPUs convolve fastest."""
-    return features.contiguous(
-        memory_format=torch.channels_last if features.dim() == 4 else torch.channels_last_3d
-    )
+def laid_out(inputs: Tensor, multiple: int) -> Tensor:
+    """Filled up with zeros to sides that are multiples, and with channels last, which CPUs like."""
+    batch, channels, *sides = inputs.shape
+    whole = inputs.new_zeros(batch, *(side + -side % multiple for side in sides), channels).movedim(-1, 1)
+    trimmed(whole, sides).copy_(inputs)
+    return whole

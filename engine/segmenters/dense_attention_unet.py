@@ -14,9 +14,9 @@ from annotated_types import MinLen
 from torch import Tensor, nn
 from torch.nn import functional
 
-from engine.learning.pyramid import padded, trimmed
+from engine.learning.pyramid import trimmed
 from engine.learning.search import Span
-from engine.segmenters.conv_layers import RegionHead, activated, channels_last, convolution, doubling
+from engine.segmenters.conv_layers import RegionHead, activated, convolution, doubling, laid_out
 from engine.segmenters.patch_model import (
     COMPACT_AUGMENTATION,
     COMPACT_CLEANING,
@@ -136,7 +136,7 @@ class DenseAttentionNetwork(nn.Module):
         self.head = RegionHead(widths[0], outputs)
 
     def forward(self, slabs: Tensor) -> Tensor:
-        skips = [self.stem(channels_last(padded(slabs, (2 ** len(self.down),) * 3)))]
+        skips = [self.stem(laid_out(slabs, 2 ** len(self.down)))]
         for down in self.down:
             skips.append(down(skips[-1]))
         features = self.attention(skips.pop())

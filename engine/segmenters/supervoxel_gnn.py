@@ -8,7 +8,7 @@ states and probabilities beside their own quantiles. `READINGS` lists what the p
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
@@ -16,9 +16,19 @@ from annotated_types import Ge, Gt, Le
 from torch import Tensor, nn
 
 from engine.evaluation.overlap import Overlap
+from engine.graphs.methods import (
+    DEFAULT_K,
+    LEAST_K,
+    METHODS,
+    MOST_K,
+    Target,
+    count_for,
+    seed_spacing_mm,
+    supervoxels,
+)
 from engine.graphs.placement import PLACE_COUNT, place_nodes
+from engine.graphs.quality import tally as tally_of
 from engine.graphs.region_graph import QUANTILES, RegionGraph, build_graph
-from engine.graphs.vccs import seed_spacing_mm, vccs
 from engine.imaging.grid import bounding_box
 from engine.imaging.naming import SEQUENCES
 from engine.imaging.preparation import PreparedCase
@@ -56,9 +66,11 @@ _MOST_REFINED_IN_TRAINING = 2500  # nodes; a larger tumour is cropped, which kee
 
 @dataclass(frozen=True)
 class Supervoxels:
-    count: Annotated[int, Ge(1000), Le(500_000)] = 30_000
+    count: Annotated[int, Ge(LEAST_K), Le(MOST_K)] = DEFAULT_K
+    """The paper's K: seeds over a whole BraTS volume."""
     alpha: Annotated[float, Gt(0), Le(1)] = 0.4
     iterations: Annotated[int, Ge(1)] = 3
+    method: Literal[*METHODS] = "vccs"  # type: ignore[valid-type]
 
 
 @dataclass(frozen=True)
@@ -146,10 +158,8 @@ def _graph(
     offset: tuple[float, ...] = (0, 0, 0),
     scale: float = 1,
 ) -> RegionGraph:
-    spacing = seed_spacing_mm(cut.count) * scale
-    return build_graph(
-        vccs(channels, mask, spacing, alpha=cut.alpha, iterations=cut.iterations, offset=offset), channels
-    )
+    target = Target(count_for(cut.count, mask) / scale**3, cut.alpha, cut.iterations, offset)
+    return build_graph(supervoxels(cut.method, channels, mask, target), channels)
 
 
 class SupervoxelGnn:
@@ -191,7 +201,7 @@ class SupervoxelGnn:
     @property
     def example_settings(self) -> Mapping[str, Any]:
         cuts = [asdict(cut) for cut in (self.settings.supervoxels, self.settings.refined_supervoxels)]
-        return {"vccs": cuts, "saturate": self.settings.saturate}
+        return {"supervoxels": cuts, "saturate": self.settings.saturate}
 
     def example(self, case: PreparedCase, rng: np.random.Generator | None) -> Example:
         """Both graphs over the whole brain. `rng` degrades the scans, and moves and resizes the lattice."""
@@ -206,7 +216,7 @@ class SupervoxelGnn:
         graphs = {name: _graph(channels, case.brain, cut, offset, scale) for name, cut in cuts.items()}
         example = {"parents": torch.from_numpy(graphs["fine"].parents(graphs["coarse"].labels)).int()}
         for name, graph in graphs.items():
-            example |= Nodes.packed(name, graph, graph.tally(case.reference.data, CLASS_COUNT))
+            example |= Nodes.packed(name, graph, tally_of(graph.labels, case.reference.data))
         return example
 
     def loss(self, network: nn.Module, batch: Sequence[Example], rng: np.random.Generator) -> Tensor:

@@ -12,9 +12,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from engine.learning.pyramid import padded, trimmed
+from engine.learning.pyramid import trimmed
 from engine.learning.search import Span
-from engine.segmenters.conv_layers import RegionHead, activated, channels_last, convolution, doubling
+from engine.segmenters.conv_layers import RegionHead, activated, convolution, doubling, laid_out
 from engine.segmenters.patch_model import (
     COMPACT_AUGMENTATION,
     COMPACT_CLEANING,
@@ -87,7 +87,7 @@ class UNet2d(nn.Module):
         self.head = RegionHead(widths[0], 1)
 
     def forward(self, slices: Tensor) -> Tensor:
-        skips = [self.encoder[0](channels_last(padded(slices, (16, 16))))]
+        skips = [self.encoder[0](laid_out(slices, 16))]
         for stage in self.encoder[1:]:
             skips.append(stage(functional.max_pool2d(skips[-1], 2)))
         features = skips.pop()

@@ -24,12 +24,13 @@ from engine.learning.losses import boundary_loss, region_loss
 from engine.learning.pyramid import padded, trimmed
 from engine.learning.search import Span
 from engine.segmenters.conv_layers import (
+    Layers,
     RegionHead,
     Residual,
     activated,
-    channels_last,
     convolution,
     doubling,
+    laid_out,
 )
 from engine.segmenters.patch_model import (
     COMPACT_AUGMENTATION,
@@ -146,12 +147,12 @@ class EncoderStage(nn.Module):
 
     def __init__(self, inputs: int, width: int, settings: Settings) -> None:
         super().__init__()
-        pair = activated(convolution(2, width, width)) + convolution(2, width, width)
+        pair = Layers(*activated(convolution(2, width, width)), *convolution(2, width, width))
         self.upper = activated(convolution(2, inputs, width, 2, stride=2))
         self.upper.append(Residual(pair) if settings.residual else activated(pair))
         self.lower = self.attention = None
         if settings.residual:
-            strips = nn.Sequential(
+            strips = Layers(
                 nn.Conv2d(width, width, (1, _STRIP), padding=(0, _STRIP // 2), bias=False),
                 nn.Conv2d(width, width, (_STRIP, 1), padding=(_STRIP // 2, 0), bias=False),
                 nn.BatchNorm2d(width, momentum=0.05),
@@ -187,7 +188,7 @@ class VsaNetwork(nn.Module):
 
     def forward(self, slices: Tensor) -> Tensor:
         """Logits of the regions and, when predicting with attention, its map as one more channel."""
-        whole = channels_last(padded(slices, (2 ** len(self.encoder),) * 2))
+        whole = laid_out(slices, 2 ** len(self.encoder))
         branches = [self.stem(whole)]
         skips, maps = branches[:1], []
         for stage in self.encoder:

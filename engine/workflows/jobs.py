@@ -14,6 +14,7 @@ from db import jobs
 from db.files import new_name, remove_folder, room, whole_folder
 from db.tables import JobRow
 from engine.errors import InputError
+from engine.graphs.methods import METHODS, Cut
 from engine.imaging.discovery import Entry, FoundCase
 from engine.workflows.catalogue import require_free_name
 from engine.workflows.library import StoredCase, require_name
@@ -70,6 +71,13 @@ def submit_masks(
 
 def submit_benchmark(selection: "Selection") -> int:
     return jobs.submit("benchmark", BATCH, {"selection": asdict(selection)})
+
+
+def submit_cuts(kind: str, case_ids: Sequence[int], cuts: Sequence[Cut]) -> int:
+    arguments = {"kind": kind, "case_ids": case_ids, "cuts": [asdict(cut) for cut in cuts]}
+    return jobs.submit(
+        "supervoxels", INTERACTIVE if len(case_ids) * len(cuts) <= len(METHODS) else BATCH, arguments
+    )
 
 
 def submit_run(kind: Kind, request: TrainingRequest, trials: int = 0) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 from db import cases
 from db.files import room
 from engine.errors import InputError
+from engine.graphs.methods import Cut
 from engine.imaging.labels import parse_scheme
 from engine.imaging.masks import encode_mask
 from engine.imaging.naming import REFERENCE
@@ -119,6 +120,22 @@ def benchmark(progress: Progress, selection: dict[str, Any]) -> Result:
     return {"problems": []}
 
 
+def supervoxels(
+    progress: Progress, kind: str, case_ids: Sequence[int], cuts: Sequence[dict[str, Any]]
+) -> Result:
+    from engine.workflows.lab_runs import ensure_stored
+
+    problems = []
+    for index, case_id in enumerate(case_ids):
+        try:
+            ensure_stored(
+                kind, get_case(case_id), [Cut(**cut) for cut in cuts], part_of(progress, index, len(case_ids))
+            )
+        except InputError as error:
+            problems.append(str(error))
+    return {"problems": problems}
+
+
 def training(progress: Progress, request: dict[str, Any]) -> Result:
     from engine.workflows.training import train_model
 
@@ -134,5 +151,6 @@ def searches(progress: Progress, request: dict[str, Any], trials: int) -> Result
 
 
 TASKS: dict[str, Callable[..., Result]] = {
-    task.__name__: task for task in (upload, segment, example, masks, benchmark, training, searches)
+    task.__name__: task
+    for task in (upload, segment, example, masks, benchmark, supervoxels, training, searches)
 }

@@ -2,6 +2,7 @@
 
 from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
+from engine.graphs.methods import METHODS
 from engine.imaging.phantom import make_phantom
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows.models import find_model
@@ -15,4 +16,8 @@ def warm_up() -> None:
 
 
 if __name__ == "__main__":
+    from engine.workflows.cutting import load_kernels
+
     warm_up()
+    for method in METHODS:
+        load_kernels(method)

@@ -8,12 +8,12 @@ import streamlit as st
 from engine.evaluation.statistics import LEVEL, RESAMPLES
 from engine.imaging.volume import STRUCTURE_TITLES
 from engine.reporting import benchmark_figures as figures
-from engine.reporting.leaderboard import models_table_html
 from engine.reporting.methods_text import methods_paragraph
 from engine.reporting.model_cards import facts_html
 from engine.reporting.papers import PAPERS, reported_against_measured
 from engine.reporting.standings import Measured, counted, p_text
 from engine.reporting.subgroups import grouping_columns, subgroups
+from engine.reporting.tables import table_html
 from engine.workflows import benchmark_tables
 from engine.workflows.benchmark import Benchmark
 from engine.workflows.catalogue import model_colours
@@ -119,7 +119,7 @@ def by_subgroup(benchmark: Benchmark, measured: Measured) -> None:
         }
         for at, name in enumerate(measured.names)
     ]
-    st.html(models_table_html(rows, model_colours(), {}))
+    st.html(table_html(rows, model_colours()))
     download_rows("Download subgroups", rows, "subgroups")
 
 
@@ -151,7 +151,7 @@ def worst_cases(benchmark: Benchmark, measured: Measured) -> None:
 def lesions(benchmark: Benchmark, measured: Measured) -> None:
     found = benchmark_tables.lesion_rows(benchmark, measured.region)
     small_print("Lesions of the reference that each model found, by size, and those that it made up.")
-    st.html(models_table_html(benchmark_tables.detection_rows(found, measured.names), model_colours(), {}))
+    st.html(table_html(benchmark_tables.detection_rows(found, measured.names), model_colours()))
     wrong = sorted((row for row in found if row["outcome"] != "found"), key=lambda row: -row["volume_ml"])[
         :_MOST_ROWS
     ]
@@ -183,7 +183,7 @@ def papers(benchmark: Benchmark, measured: Measured) -> None:
             "Note": paper.remark,
         }
         st.html(facts_html(facts))
-        st.html(models_table_html(rows := reported_against_measured(paper, dice), model_colours(), {}))
+        st.html(table_html(rows := reported_against_measured(paper, dice), model_colours()))
         all_rows += [{"Paper": paper.title, **row} for row in rows]
     download_rows("Download these tables", all_rows, "reported-against-measured")
 

@@ -9,6 +9,14 @@ from engine.reporting.tables import to_csv
 from engine.workflows import library
 from pages.widgets.page import PAGES, small_print
 
+SYNTHETIC = (
+    "Synthetic case: a generated phantom, not a patient. Its scores say nothing about accuracy on real scans."
+)
+
+
+def case_label(case: library.StoredCase) -> str:
+    return f"{case.name} ({'synthetic' if case.synthetic else case.cohort})"
+
 
 def open_case(case_id: int, models: Sequence[str] = ()) -> None:
     st.switch_page(PAGES["Compare"], query_params={"case": str(case_id), "model": models})

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from engine.workflows import jobs
-from pages.widgets.page import number_in_address, small_print
+from pages.widgets.page import notice, number_in_address, small_print
 
 
 def follow(job_id: int) -> None:
@@ -18,6 +18,19 @@ def followed_job() -> jobs.Job | None:
 
 def problems_of(job: jobs.Job) -> list[str]:
     return [job.message] if job.status == "failed" else list(job.result.get("problems", []))
+
+
+def show_outcome() -> jobs.Job | None:
+    """Once the followed job has ended: show its notes and problems, stop following it, and return it."""
+    job = followed_job()
+    if job is None or jobs.is_active(job):
+        return None
+    del st.query_params["job"]
+    for note in job.result.get("notes", []):
+        notice("info", note)
+    for problem in problems_of(job):
+        notice("error", problem)
+    return job
 
 
 @st.fragment(run_every=0.25)

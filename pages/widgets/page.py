@@ -13,7 +13,10 @@ import streamlit as st
 from engine.errors import InputError
 from engine.workflows.jobs import ensure_workers
 
-PAGES = {name: f"pages/{name.lower()}.py" for name in ("Overview", "Cases", "Compare", "Benchmark", "Models")}
+PAGES = {
+    name: f"pages/{name.lower()}.py"
+    for name in ("Overview", "Cases", "Compare", "Benchmark", "Supervoxels", "Models")
+}
 _STYLE = Path(__file__).with_name("page.css")
 
 
@@ -89,6 +92,21 @@ def addressed(
             on_change=lambda: st.query_params.update({name: st.session_state[key]}),
             **more,
         )
+    )
+
+
+def addressed_several(
+    label: str, options: Sequence[str], name: str, default: Sequence[str], **more: Any
+) -> list[str]:
+    """A choice of some options that is kept in the address. With none chosen, it is `default`."""
+    key, linked = f"address-several-{name}", [one for one in st.query_params.get_all(name) if one in options]
+    st.session_state[key] = list(dict.fromkeys(linked or default))
+    return st.multiselect(
+        label,
+        options,
+        key=key,
+        on_change=lambda: st.query_params.update({name: st.session_state[key]}),
+        **more,
     )
 
 

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from engine.graphs.methods import LEAST_K, METHODS, MOST_K
 from engine.reporting.model_cards import search_headline, trial_rows
 from engine.reporting.training_figures import learning_curve, rate_sensitivity, trials_by_rate
 from engine.segmenters.registry import ARCHITECTURES
@@ -13,6 +14,7 @@ from pages.widgets.job_progress import follow, show_progress
 from pages.widgets.page import heading, shown_errors, small_print
 
 _SCRATCH, _FINE_TUNE = "Train from scratch", "Fine-tune a trained model"
+_FOR_GRAPHS = "For the supervoxel networks only"
 _SPLITS = (
     "A cohort's own split is used if it has one. If not, its patients are divided 70 / 15 / 15 by the seed. "
     "Test patients are never read."
@@ -43,6 +45,11 @@ def run_form(kind: Kind, cohorts: list[str]) -> None:
             preset = columns[0].selectbox("Preset", ["compact", "paper"], disabled=fine_tune)
             seed = columns[1].number_input("Seed", 0, 2**31, 0)
             trials = columns[2].number_input("Trials", 1, 1000, runs.DEFAULT_TRIALS) if searching else 0
+            left, right = st.columns(2)
+            method = left.selectbox(
+                "Supervoxel algorithm", list(METHODS), None, METHODS.__getitem__, placeholder=_FOR_GRAPHS
+            )
+            k = right.number_input("K", LEAST_K, MOST_K, None, 1000, placeholder=_FOR_GRAPHS)
             terms = st.text_input("The data's source and terms, for the card").strip()
             lines = st.text_area(
                 "Settings as on a model's card, one a line", placeholder="recipe.learning_rate=0.002"
@@ -50,9 +57,10 @@ def run_form(kind: Kind, cohorts: list[str]) -> None:
         small_print(f"{_SPLITS} {_SEARCH if searching else ''}")
         if st.form_submit_button("Start the search" if searching else "Start training", type="primary"):
             with shown_errors():
-                changes = ({"recipe.epochs": epochs} if epochs else {}) | runs.parse_changes(
-                    lines.splitlines()
-                )
+                chosen: dict[str, object] = {"recipe.epochs": epochs, "supervoxels.count": k}
+                chosen |= dict.fromkeys(("supervoxels.method", "refined_supervoxels.method"), method)
+                changes = {key: value for key, value in chosen.items() if value}
+                changes |= runs.parse_changes(lines.splitlines())
                 request = TrainingRequest(
                     model, cohort, name or None, preset, changes, seed, terms or "Not stated.", fine_tune
                 )
@@ -68,15 +76,17 @@ def run_list(kind: Kind) -> None:
             if job := under_way.get(name):
                 show_progress(job.id)
             running = bool(job) or runs.is_running(stored[name])
-            st.fragment(_show_run, run_every=3 if running else None)(kind, name)
+            st.fragment(_show_run, run_every=3 if running else None)(kind, name, running and not job)
             if not running:
                 _offer(stored[name])
             elif not job:
-                small_print("It is running in a terminal.")
+                small_print("It is stopping, or is running in a terminal.")
 
 
-def _show_run(kind: Kind, name: str) -> None:
+def _show_run(kind: Kind, name: str, elsewhere: bool) -> None:
     run = runs.list_runs(kind).get(name)
+    if elsewhere and not (run and runs.is_running(run)):
+        st.rerun()
     if run is None:
         return
     unit = "epochs" if kind == "training" else "trials"

@@ -9,6 +9,7 @@ const PLANES = {
 };
 const AGREED = 1, MISSED = 2, EXTRA = 3;
 const DEFAULT_OPACITY = 0.45;
+const BORDERS_ZOOM = 2.2;
 const WHEEL_STEP_PIXELS = 40;
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -26,7 +27,7 @@ async function unpack(bytes) {
     const packed = new Blob([bytes.subarray(at, (at += length))]).stream();
     return new Uint8Array(await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer());
   }));
-  [...scan.sequences, ...scan.panes, ...scan.panes.flatMap(({ maps }) => maps)].forEach((owner, index) => (owner.voxels = volumes[index]));
+  [...scan.sequences, ...scan.panes, ...scan.panes.flatMap(({ maps }) => maps), ...scan.panes.flatMap(({ borders }) => borders ?? [])].forEach((owner, index) => (owner.voxels = volumes[index]));
   scan.strides = [scan.shape[1] * scan.shape[2], scan.shape[2], 1];
   return scan;
 }
@@ -92,6 +93,20 @@ function outline(context, slice, width, box, legend, thickness) {
   });
 }
 
+// Supervoxels' borders, from a slice of bits. Axes run backwards, so a voxel's next is above or to its left.
+function drawBorders(context, bits, width, box, { down, across }) {
+  const height = bits.length / width, [wide, tall] = [box.width / width, box.height / height];
+  const within = (start, step, count, room) => [Math.max(Math.floor(-start / step), 0), Math.min(Math.ceil((room - start) / step), count)];
+  const [firstX, lastX] = within(box.left, wide, width, context.canvas.width), [firstY, lastY] = within(box.top, tall, height, context.canvas.height);
+  for (let y = firstY; y < lastY; y++) {
+    for (let x = firstX; x < lastX; x++) {
+      const here = bits[y * width + x], left = Math.round(box.left + x * wide), top = Math.round(box.top + y * tall);
+      if (here & (1 << across)) context.fillRect(left, top, 1, Math.ceil(tall));
+      if (here & (1 << down)) context.fillRect(left, top, Math.ceil(wide), 1);
+    }
+  }
+}
+
 class Viewer {
   constructor(form) {
     this.form = form;
@@ -129,6 +144,9 @@ class Viewer {
       cursor: [...(tumour ?? shape.map((size) => size >> 1))],
       windows: sequences.map(({ white }) => ({ window: white, level: white / 2 })),
     };
+    if (!this.hasBorders) return;
+    this.view.overlay = "borders";
+    this.zoomTo(BORDERS_ZOOM);
   }
 
   build() {
@@ -141,7 +159,7 @@ class Viewer {
     const choices = {
       plane: Object.entries(PLANES).map(([name, { title }]) => [name, title]),
       sequence: scan.sequences.map(({ title }, index) => [String(index), title]),
-      overlay: [["labels", "Labels"], ...(comparable ? [["difference", this.reference ? "Errors" : "Disagreement"]] : []), ...maps.map((title) => [title, title]), ["none", "Scan only"]],
+      overlay: [...(this.hasBorders ? [["borders", "Borders"]] : []), ...(this.reference || !this.hasBorders ? [["labels", "Labels"]] : []), ...(comparable ? [["difference", this.reference ? "Errors" : "Disagreement"]] : []), ...maps.map((title) => [title, title]), ["none", "Scan only"]],
       region: regions.map((name) => [name, name, scan.regions[name].title]),
       style: [["fill", "Fill"], ["outline", "Outline"]],
     };
@@ -153,7 +171,7 @@ class Viewer {
         return label;
       }));
     }
-    this.columns = scan.panes.length <= 4 ? scan.panes.length : 3;
+    this.columns = scan.panes.length <= 4 ? scan.panes.length : Math.ceil(scan.panes.length / 2);
     this.grid.style.setProperty("--columns", this.columns);
     this.grid.style.setProperty("--tallest", scan.panes.length <= 4 ? "52vh" : "27vh");
     this.grid.replaceChildren(...scan.panes.map((pane) => {
@@ -165,6 +183,7 @@ class Viewer {
     this.controls.jump.disabled = !scan.tumour;
   }
 
+  get hasBorders() { return this.scan.panes.some(({ borders }) => borders); }
   get plane() { return PLANES[this.view.plane]; }
   get window() { return this.view.windows[this.view.sequence]; }
 
@@ -261,6 +280,9 @@ class Viewer {
     const slices = new Map(scan.panes.map((pane) => [pane, cut(scan, pane.voxels, this.plane, view.cursor)]));
     if (view.overlay !== "difference") {
       return scan.panes.map((pane) => {
+        if (view.overlay === "borders" && pane.borders) {
+          return { slice: cut(scan, pane.borders.voxels, this.plane, view.cursor), legend: [{ title: "Supervoxel borders", colour: scan.colours.borders }], isBorders: true };
+        }
         const map = pane.maps.find(({ title }) => title === view.overlay);
         if (map) {
           const legend = [{ title: `${map.title}, from 0 to 1`, colour: `linear-gradient(90deg, ${scan.colours.heat})` }];
@@ -305,7 +327,11 @@ class Viewer {
     scan.panes.forEach((pane, index) => {
       const context = resize(pane.canvas, width, height), overlay = overlays[index];
       context.drawImage(this.backdrop, 0, 0);
-      if (overlay?.isHeat) {
+      if (overlay?.isBorders) {
+        Object.assign(context, { fillStyle: scan.colours.borders, globalAlpha: Math.min(1.5 * view.opacity, 1) });
+        drawBorders(context, overlay.slice, columns, box, plane);
+        context.globalAlpha = 1;
+      } else if (overlay?.isHeat) {
         place(context, paint(this.voxelCanvas, overlay.slice, columns, heatColours(scan.colours.heat, view.opacity)));
       } else if (overlay && view.style === "fill") {
         // Errors are thin, so they are drawn stronger than what agrees.

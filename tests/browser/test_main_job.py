@@ -80,6 +80,7 @@ def test_upload_three_models_compare_and_restart(page, home, tmp_path):
         ("compare", "nothing to compare"),
         ("models", "ready to run"),
         ("overview", "20 patients"),
+        ("supervoxels", "no scan to cut"),
         ("benchmark", "20 patients"),
     ],
 )

@@ -198,3 +198,27 @@ def test_benchmark_ranks_each_tumour_type_apart_and_writes_its_files(run, tmp_pa
     assert "on the same 2 cases of 2 patients" in (tmp_path / "methods").read_text()
     assert "3 patients" in run(*command, "--pool-types").out
     assert "Choose from: dice" in run(*command, "--measure", "x", status=2).err
+
+
+def test_supervoxels_of_a_case_without_a_reference_or_all_its_sequences(run, tmp_path, home):
+    folder = write_case(tmp_path / "plain", reference=False)
+    (folder / "t1.nii.gz").unlink()
+    command = (
+        "supervoxels",
+        folder,
+        write_case(tmp_path / "whole"),
+        "--method",
+        "vccs",
+        "--method",
+        "region-growing",
+    )
+    rows = list(csv.DictReader(run(*command, "--count", 2000, "--out", tmp_path / "out").out.splitlines()))
+    assert [(row["case"], row["achievable_dice_wt"][:3]) for row in rows[::2]] == [
+        ("plain", ""),
+        ("whole", "0.9"),
+    ]
+    assert all(1600 < int(row["count"]) < 2400 for row in rows)
+    numbers = load(tmp_path / "out/plain_region-growing.nii.gz")
+    assert np.array_equal(numbers > 0, phantom().sequences["t2"].data > 0)
+    assert not home.exists()
+    assert "Choose from: vccs, slic" in run("supervoxels", folder, "--method", "x", status=2).err

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from engine.graphs.placement import place_nodes
+from engine.graphs.quality import tally
 from engine.graphs.region_graph import build_graph
 
 
@@ -26,7 +27,7 @@ def test_tallies_and_parents():
     labels = np.int32([0, 0, 0, -1, 1, 1]).reshape(1, 1, -1)
     graph = build_graph(labels, np.zeros((1, *labels.shape), np.float32))
     classes = np.uint8([2, 0, 2, 1, 1, 1]).reshape(labels.shape)
-    assert graph.tally(classes, 3).tolist() == [[1, 0, 2], [0, 2, 0]]
+    assert tally(graph.labels, classes).tolist() == [[1, 0, 2, 0], [0, 2, 0, 0]]
     assert graph.parents(classes).tolist() == [2, 1]
 
 

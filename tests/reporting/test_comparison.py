@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from engine.reporting.comparison import ModelResult, headline, table_html
+from engine.reporting.comparison import ModelResult, headline, regions_table_html
 from engine.reporting.tables import to_csv
 
 
@@ -30,7 +30,7 @@ def test_headline(results, words):
 
 
 def test_the_table_marks_the_best_and_leaves_the_unscored_missing():
-    html = table_html([result("<a>", 0.9, hd95_mm=5), result("b", 0.7, hd95_mm=2)], {"WT": 11.0})
+    html = regions_table_html([result("<a>", 0.9, hd95_mm=5), result("b", 0.7, hd95_mm=2)], {"WT": 11.0})
     assert "&lt;a&gt;</th><td><b>0.900</b></td><td>5.0</td>" in html
     assert "b</th><td>0.700</td><td><b>2.0</b></td>" in html
     assert "b</th><td>n/a</td>" in html
@@ -40,7 +40,7 @@ def test_a_model_that_leaves_out_regions_is_judged_on_those_that_all_give():
     whole = replace(result("whole"), scores={"WT": {"dice": 0.9}, "ET": {"dice": 0.1}})
     partial = replace(result("partial", 0.8), volumes_ml={"WT": 10.0}, saw_case=None)
     assert "whole is closest to the reference: whole tumour Dice 0.900" in headline([whole, partial])
-    html = table_html([whole, partial], {"WT": 11.0})
+    html = regions_table_html([whole, partial], {"WT": 11.0})
     assert (html.count("not assessable"), html.count("training overlap unknown")) == (2, 3)
 
 

@@ -9,8 +9,9 @@ from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
 from engine.imaging.preparation import prepare
 from engine.learning.loop import Trainer
-from engine.segmenters.loading import build_segmenter, preset_settings
+from engine.segmenters.loading import build_segmenter, load_segmenter, preset_settings
 from engine.segmenters.vsa_gcnn import attend_within_patches
+from engine.workflows.models import find_model
 from tests.support import THREE_LESIONS, phantom, tiny_settings
 
 
@@ -68,3 +69,13 @@ def test_the_metastasis_model_learns_to_find_small_separate_lesions():
     mask = segmenter.predict(unseen).mask
     assert (mask.regions, set(np.unique(mask.data))) == (("WT", "TC"), {0, 1, 2})
     assert score_mask(unseen.reference, mask, RULES["metastasis"])["TC"].values["lesions_found"] == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("resnet", (2, 4, 20, 30)), ("dense-attention-unet", (2, 2, 9, 16, 20))]
+)
+def test_folding_batch_normalisation_changes_nothing(name, shape):
+    network, inputs = load_segmenter(find_model(name).trained.folder).network, torch.randn(shape)
+    unfolded = network(inputs)
+    with torch.no_grad():
+        assert torch.allclose(network(inputs), unfolded, atol=1e-3)

@@ -107,7 +107,7 @@ def test_a_fault_costs_one_job(monkeypatch):
 def test_the_web_process_loads_no_heavy_library():
     modules = (
         "pages.widgets.mask_import, pages.widgets.run_forms, "
-        "pages.widgets.benchmark_views, engine.workflows.comparing"
+        "pages.widgets.benchmark_views, pages.widgets.lab_views, engine.workflows.comparing"
     )
     code = f"import sys, {modules}; engine.workflows.models.runnable_models(); print(*sys.modules)"
     loaded = subprocess.run(

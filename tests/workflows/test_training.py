@@ -100,3 +100,15 @@ def test_a_patient_in_two_splits_is_refused(cohort, tmp_path):
     store_phantom(tmp_path, "again", patient="test-case", split="train")
     with pytest.raises(InputError, match="test-case is in both"):
         split_cohort("phantoms", 0, "cnn")
+
+
+def test_a_graph_network_trains_on_another_algorithms_supervoxels(cohort):
+    changes = {
+        "supervoxels.method": "region-growing",
+        "supervoxels.count": 5000,
+        "views": 1,
+        "recipe.epochs": 1,
+    }
+    [card] = train_model(request_for("spatial-gnn", **changes)).cards
+    assert card.differs_from_paper["supervoxels.method"] == "region-growing (paper: vccs)"
+    assert list(card.validation_dice) == ["WT", "TC", "ET"]
