@@ -7,10 +7,10 @@ import numpy as np
 import typer
 
 from engine.imaging.volume import REGIONS
-from engine.workflows.benchmark import Selection
 from engine.workflows.benchmark_tables import dice_by_region
 from engine.workflows.benchmarking import run_benchmark
 from engine.workflows.models import is_shipped, runnable_models
+from engine.workflows.selection import Selection
 from engine.workflows.shipped_results import RESULTS_FILE, encode_results
 
 

@@ -13,9 +13,10 @@ from engine.reporting.standings import REGION_CHOICES, Measured, caveats, counte
 from engine.reporting.tables import table_html
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows import benchmark_tables, jobs
-from engine.workflows.benchmark import Benchmark, Selection, benchmark_of
+from engine.workflows.benchmark import Benchmark, benchmark_of
 from engine.workflows.cohort_results import list_cohorts, read_cohort
 from engine.workflows.library import SHIPPED_COHORT
+from engine.workflows.selection import Selection
 from pages.widgets.benchmark_views import VIEWS
 from pages.widgets.case_links import open_clicked_case
 from pages.widgets.charts import chart, download_rows

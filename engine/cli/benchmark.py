@@ -34,9 +34,10 @@ def benchmark(
     from engine.reporting.standings import MEAN_OF_REGIONS, caveats, headline
     from engine.reporting.tables import to_csv
     from engine.workflows import benchmark_tables as tables
-    from engine.workflows.benchmark import Benchmark, Selection, require_measure
+    from engine.workflows.benchmark import Benchmark, require_measure
     from engine.workflows.benchmarking import run_benchmark
     from engine.workflows.exports import save_text
+    from engine.workflows.selection import Selection
 
     require_measure(measure, region)
     with progress_bar() as progress:

@@ -51,10 +51,10 @@ def _open_database_early() -> None:
 
     while not any(socket.status == psutil.CONN_LISTEN for socket in psutil.Process().net_connections()):
         time.sleep(0.05)
-    from engine.workflows.jobs import active_jobs
+    from engine.workflows.cohort_results import list_cohorts
 
     with contextlib.suppress(InputError, OSError):  # the page will meet it too, and show it
-        active_jobs()
+        list_cohorts()
 
 
 def main() -> None:

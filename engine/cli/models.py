@@ -64,7 +64,10 @@ def train(
 
     with progress_bar() as progress:
         trained = train_model(request, progress, _say)
-    print(f"Trained {trained.name}. Validation Dice: {dice_text(trained.cards[0].validation_dice)}.")
+    print(
+        f"Trained {trained.name}, in {trained.trained and trained.trained.folder}. Validation Dice: "
+        f"{dice_text(trained.cards[0].validation_dice)}."
+    )
 
 
 def tune(

@@ -1,7 +1,7 @@
 """The stored results of some models on the patients that they can fairly be compared on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -14,25 +14,13 @@ from engine.imaging.volume import REGIONS, TISSUE_BETWEEN, structures_of
 from engine.reporting.standings import MEAN_OF_REGIONS, REGION_CHOICES, Contestant, Measured
 from engine.workflows.catalogue import model_colours, model_named
 from engine.workflows.cohort_results import Cohort, read_cohort
-from engine.workflows.models import Model
-from engine.workflows.patients import seen_by
+from engine.workflows.selection import Selection, eligible
 
 FAILED, PENDING = -1, -2
 SCORE_COLUMNS = [
     *(name for name, metric in METRICS.items() if not metric.of_run),
     *("reference_ml", "predicted_ml", "volume_error_ml"),
 ]
-
-
-@dataclass(frozen=True)
-class Selection:
-    cohort: str
-    models: Sequence[str] = ()
-    """None given is every model that can run, and every imported one with masks in the cohort."""
-    split: str | None = None
-    tumour_type: str | None = None
-    """None pools the types."""
-    include_seen: bool = False
 
 
 def require_measure(metric: str, region: str) -> None:
@@ -47,61 +35,17 @@ class Benchmark:
 
     def __init__(self, selection: Selection, cohort: Cohort | None = None) -> None:
         self.selection, self.cohort = selection, cohort or read_cohort(selection.cohort)
-        if selection.split and selection.split not in self.cohort.splits:
-            raise unknown_name(f"split of '{selection.cohort}'", selection.split, self.cohort.splits)
         names = dict.fromkeys(selection.models or self.cohort.possible_models)
         self.models = [self.cohort.models.get(name) or model_named(name) for name in names]
         self._stored = [self.cohort.predictions.get(model.key, {}) for model in self.models]
-        self.left_out: dict[str, int] = {}
-        """How many cases, by the reason."""
-        chosen = self._chosen()
+        chosen, self.left_out, self.seen_included = eligible(selection, self.cohort, self.models)
         self._reasons: dict[tuple[int, str], str] = {}
-        ids = np.array([self._ids_of(self.cohort.cases[at]) for at in chosen], int).reshape(
-            -1, len(self.models)
-        )
-        waiting = (ids == PENDING).any(axis=1)
-        self.pending = [self.cohort.cases[at] for at in chosen[waiting]]
-        self.cases = [self.cohort.cases[at] for at in chosen[~waiting]]
-        self.patients = [self.cohort.patients[at] for at in chosen[~waiting]]
-        self.prediction_ids = ids[~waiting]
-
-    def _chosen(self) -> np.ndarray:
-        selection, rows = self.selection, self.cohort.cases
-        seen = seen_by([card for model in self.models for card in model.cards], rows)
-        declared = {
-            case
-            for model, held in self._pairs()
-            if model.is_imported
-            for case, one in held.items()
-            if one.saw_case
-        }
-        seen_patients = {
-            patient
-            for patient, row, saw in zip(self.cohort.patients, rows, seen, strict=True)
-            if saw or row.id in declared
-        }
-        only_synthetic, chosen, self.seen_included = all(row.synthetic for row in rows), [], 0
-        for position, (row, patient) in enumerate(zip(rows, self.cohort.patients, strict=True)):
-            if selection.split not in (None, row.split) or selection.tumour_type not in (
-                None,
-                tumour_type_of(row.tumour_type),
-            ):
-                continue
-            reasons = {
-                "with no reference mask": not row.reference_digest,
-                "that are synthetic": row.synthetic and not only_synthetic,
-                "whose patient a compared model has seen": patient in seen_patients
-                and not selection.include_seen,
-            }
-            if reason := next((reason for reason, holds in reasons.items() if holds), None):
-                self.left_out[reason] = self.left_out.get(reason, 0) + 1
-            else:
-                chosen.append(position)
-                self.seen_included += patient in seen_patients
-        return np.array(chosen, int)
-
-    def _pairs(self) -> list[tuple[Model, dict[int, Any]]]:
-        return list(zip(self.models, self._stored, strict=True))
+        ids = {at: self._ids_of(self.cohort.cases[at]) for at in chosen}
+        done = [at for at in chosen if PENDING not in ids[at]]
+        self.pending = [self.cohort.cases[at] for at in chosen if PENDING in ids[at]]
+        self.cases = [self.cohort.cases[at] for at in done]
+        self.patients = [self.cohort.patients[at] for at in done]
+        self.prediction_ids = np.array([ids[at] for at in done], int).reshape(-1, len(self.models))
 
     def _ids_of(self, case: Any) -> list[int]:
         ids, rules, case_id = [], rules_for(case.tumour_type), case.id
@@ -109,7 +53,7 @@ class Benchmark:
             if (stored := held.get(case_id)) is not None and stored.rules == rules:
                 ids.append(stored.id)
                 continue
-            reason = (case.failures or {}).get(" ".join(model.key))
+            reason = (case.failures or {}).get(model.name_and_version)
             if stored is None:
                 reason = model.obstacle(case.name, case.files) or reason
             ids.append(FAILED if reason else PENDING)
@@ -126,17 +70,15 @@ class Benchmark:
         return [
             case
             for case in self.cases
-            if any(" ".join(model.key) in (case.failures or {}) for model in self.models)
+            if any(model.name_and_version in (case.failures or {}) for model in self.models)
         ]
 
     @cached_property
     def contestants(self) -> list[Contestant]:
-        types, colours = (
-            {tumour_type_of(case.tumour_type) for case in self.cases} - {NOT_STATED},
-            model_colours(),
-        )
+        types = {tumour_type_of(case.tumour_type) for case in self.cases} - {NOT_STATED}
+        colours = model_colours()
         ids, found = [case.id for case in self.cases], []
-        for index, (model, held) in enumerate(self._pairs()):
+        for index, (model, held) in enumerate(zip(self.models, self._stored, strict=True)):
             notes = []
             if model.tumour_types and (foreign := types - set(model.tumour_types)):
                 notes.append(

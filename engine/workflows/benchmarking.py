@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 from db import cases
 from engine.errors import InputError
-from engine.workflows.benchmark import Benchmark, Selection
+from engine.workflows.benchmark import Benchmark
 from engine.workflows.library import SHIPPED_COHORT, StoredCase, cohort_cases, ensure_fingerprints, load_case
 from engine.workflows.models import Model
 from engine.workflows.progress import Progress, part_of, silent
 from engine.workflows.results import ensure_results
+from engine.workflows.selection import Selection
 
 _FAILURES = (InputError, OSError, MemoryError, RuntimeError, ValueError, IndexError)
 
@@ -25,7 +26,7 @@ def run_benchmark(selection: Selection, progress: Progress = silent) -> Benchmar
         within = part_of(progress, index, len(waiting))
         within(0, f"Reading {case.name} ({index + 1:,} of {len(waiting):,})")
         if row := cases.get(case.id):
-            ours = {" ".join(model.key) for model in before.models}
+            ours = {model.name_and_version for model in before.models}
             others = {key: reason for key, reason in (row.failures or {}).items() if key not in ours}
             cases.set_columns(row.id, failures=others | _failures_of(row, before.models, within))
     return Benchmark(selection) if waiting else before
@@ -39,5 +40,5 @@ def _failures_of(row: StoredCase, models: Sequence[Model], progress: Progress) -
             return {key: why for model in models for key, why in _failures_of(row, [model], progress).items()}
         if not isinstance(error, InputError | OSError):
             logging.getLogger(__name__).exception("%s failed on %s", models[0].name, row.name)
-        return {" ".join(models[0].key): str(error) or type(error).__name__}
+        return {models[0].name_and_version: str(error) or type(error).__name__}
     return {}

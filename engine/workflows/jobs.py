@@ -21,7 +21,7 @@ from engine.workflows.library import StoredCase, require_name
 from engine.workflows.runs import Kind, TrainingRequest, check_request
 
 if TYPE_CHECKING:
-    from engine.workflows.benchmark import Selection
+    from engine.workflows.selection import Selection
 
 Job = JobRow
 INTERACTIVE, BATCH, TRAINING = "interactive", "batch", "training"

@@ -40,6 +40,10 @@ class Model:
         return self.name, self.version
 
     @property
+    def name_and_version(self) -> str:
+        return f"{self.name} {self.version}"
+
+    @property
     def is_imported(self) -> bool:
         return not (self.trained or self.members)
 

@@ -17,7 +17,6 @@ from engine.imaging.phantom import make_phantom
 from engine.imaging.preparation import foreground, require_brain_only
 from engine.imaging.reading import NamedFile, read_case
 from engine.segmenters.registry import DEFAULT_COMPARISON
-from engine.workflows.benchmark import Selection
 from engine.workflows.benchmarking import run_benchmark
 from engine.workflows.catalogue import model_named
 from engine.workflows.library import StoredCase, get_case, load_case, store_case
@@ -25,6 +24,7 @@ from engine.workflows.models import find_model
 from engine.workflows.progress import Progress, part_of
 from engine.workflows.results import ensure_results, import_mask
 from engine.workflows.runs import TrainingRequest
+from engine.workflows.selection import Selection
 
 EXAMPLE_COHORT, EXAMPLE_NAME = "examples", "Synthetic example"
 

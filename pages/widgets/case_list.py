@@ -24,6 +24,12 @@ def open_case(case_id: int, models: Sequence[str] = ()) -> None:
 
 def case_list(cases: Sequence[library.StoredCase]) -> None:
     models_run = library.models_run()
+    first_of = {case.scan_group: case for case in sorted(cases, key=lambda case: -case.id) if case.scan_group}
+    repeats = {
+        case.id: case_label(first)
+        for case in cases
+        if (first := first_of.get(case.scan_group or "", case)) is not case
+    }
     rows = [
         {
             "Case": case.name,
@@ -33,6 +39,7 @@ def case_list(cases: Sequence[library.StoredCase]) -> None:
             "Sequences": ", ".join(ROLE_TITLES[name] for name in SEQUENCES if name in case.files),
             "Reference mask": "Yes" if case.reference_digest else "No",
             "Segmented by": ", ".join(models_run.get(case.id, [])),
+            **({"Same scans as": repeats.get(case.id, "")} if repeats else {}),
             "Added (UTC)": f"{case.created:%Y-%m-%d %H:%M}",
         }
         for case in cases

@@ -7,13 +7,14 @@ from db import cases
 from engine.errors import InputError
 from engine.imaging.discovery import find_cases
 from engine.workflows import benchmark_tables, imported_masks, library, results, shipped_results
-from engine.workflows.benchmark import Benchmark, Selection
+from engine.workflows.benchmark import Benchmark
 from engine.workflows.benchmarking import run_benchmark
 from engine.workflows.cohort_results import list_cohorts, read_cohort
 from engine.workflows.importing import import_case
 from engine.workflows.library import SHIPPED_COHORT
 from engine.workflows.models import is_shipped, runnable_models
 from engine.workflows.runs import TrainingRequest
+from engine.workflows.selection import Selection
 from engine.workflows.splitting import split_cohort
 from engine.workflows.training import train_model
 from tests.support import (
