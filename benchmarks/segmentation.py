@@ -6,24 +6,21 @@ costs the same as trained ones.
 """
 
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
-import psutil
 import torch
 import typer
 from monai.networks.nets import SegResNet
 
-from benchmarks.timing import warm_seconds
+from benchmarks.timing import time_command, warm_seconds
 from engine.imaging.discovery import FoundCase, find_cases
 from engine.imaging.naming import SEQUENCES
 from engine.imaging.preparation import prepare
 from engine.imaging.reading import read_case
 from engine.learning.devices import best_device, describe_device
+from engine.segmenters.registry import CONSENSUS, DEFAULT_MODEL
 from engine.workflows.models import is_shipped, runnable_models
 from engine.workflows.segmenting import segment_to_file
 
@@ -47,21 +44,6 @@ def peer_seconds(case: FoundCase, scratch: Path) -> float:
     return min(seconds_in(torch.contiguous_format), seconds_in(torch.channels_last_3d))
 
 
-def time_command(paths: list[Path], scratch: Path) -> None:
-    started, peak = time.perf_counter(), 0
-    command = psutil.Popen(
-        [Path(sys.executable).with_name("tumorboard"), "segment", *paths, "--out", scratch],
-        stdout=subprocess.DEVNULL,
-    )
-    while command.poll() is None:
-        peak = max(peak, command.memory_info().rss)
-        time.sleep(0.005)
-    if command.wait():
-        raise RuntimeError("tumorboard segment failed.")
-    seconds = time.perf_counter() - started
-    print(f"Cold command, {len(paths)} path(s): {seconds:.1f} s, peak {peak / 1e9:.2f} GB")
-
-
 def main(paths: list[Path]) -> None:
     print(describe_device(best_device()))
     models = {name: model for name, model in runnable_models().items() if is_shipped(name)}
@@ -78,8 +60,11 @@ def main(paths: list[Path]) -> None:
             print(case.name, f"{peer:.2f} s", *cells, sep=" | ", flush=True)
         for name, values in ratios.items():
             print(f"{name}: median {statistics.median(values):.1f}x, least {min(values):.1f}x")
-        time_command(paths[:1], scratch)
-        time_command(paths, scratch)
+        for name in (DEFAULT_MODEL, CONSENSUS):
+            time_command(
+                f"segment with {name}, on the last path",
+                ["segment", paths[-1], "--model", name, "--out", scratch],
+            )
 
 
 if __name__ == "__main__":

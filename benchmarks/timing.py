@@ -1,10 +1,15 @@
 """How long things take."""
 
 import statistics
+import subprocess
+import sys
 import time
 import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
 
 
 def warm_seconds(work: Callable[[], object], repeats: int) -> float:
@@ -17,3 +22,17 @@ def timed(what: str) -> Iterator[None]:
     started = time.perf_counter()
     yield
     print(f"{what}: {time.perf_counter() - started:.2f} s", flush=True)
+
+
+def time_command(what: str, arguments: Sequence[str | Path]) -> None:
+    """Of `tumorboard` in a new process, with its peak memory."""
+    started, peak = time.perf_counter(), 0
+    command = psutil.Popen(
+        [Path(sys.executable).with_name("tumorboard"), *arguments], stdout=subprocess.DEVNULL
+    )
+    while command.poll() is None:
+        peak = max(peak, command.memory_info().rss)
+        time.sleep(0.005)
+    if command.wait():
+        raise RuntimeError(f"{what} failed.")
+    print(f"Cold {what}: {time.perf_counter() - started:.1f} s, peak {peak / 1e9:.2f} GB")

@@ -45,6 +45,22 @@ def models_run(preparation_version: int) -> dict[int, set[tuple[str, str]]]:
     return dict(found)
 
 
+def mask_files(
+    model_key: tuple[str, str], preparation_version: int, cohort: str, case_id: int | None
+) -> dict[int, str]:
+    """By case id, the files of a model's masks: of one case, or else of the whole cohort."""
+    query = (
+        select(PredictionRow.case_id, PredictionRow.file)
+        .filter_by(model=model_key[0], model_version=model_key[1])
+        .join(CaseRow)
+        .where(
+            is_current(preparation_version), CaseRow.id == case_id if case_id else CaseRow.cohort == cohort
+        )
+    )
+    with transaction() as session:
+        return {one.case_id: one.file for one in session.execute(query)}
+
+
 def add(row: PredictionRow) -> bool:
     """False if another worker has stored the same result, or the case has been deleted."""
     try:

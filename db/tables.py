@@ -135,8 +135,8 @@ class LesionRow(Base):
     hd95_mm: Mapped[float]
 
 
-class SupervoxelRow(Base):
-    __tablename__ = "supervoxel_results"
+class CaseResultRow(Base):
+    __tablename__ = "case_results"
 
     case_id: Mapped[int] = mapped_column(ForeignKey("cases.id", ondelete="CASCADE"), primary_key=True)
     kind: Mapped[str] = mapped_column(primary_key=True)

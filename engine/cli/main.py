@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import engine
-from engine.cli import benchmark, files, library, models, supervoxels
+from engine.cli import benchmark, features, files, library, models, supervoxels
 from engine.cli.console import BAD_INPUT, tell
 from engine.errors import InputError
 
@@ -22,6 +22,7 @@ app.command("inspect")(files.inspect)
 app.command("segment")(files.segment)
 app.command("score")(files.score)
 app.command("supervoxels")(supervoxels.supervoxels)
+app.command("features")(features.features)
 app.command("import")(library.import_cases)
 app.command("import-masks")(library.import_masks)
 app.command("models")(models.models)

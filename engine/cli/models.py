@@ -103,6 +103,6 @@ def tune(
 
 
 def _settings(epochs: int | None, changes: list[str] | None) -> dict[str, Any]:
-    from engine.workflows.runs import parse_changes
+    from engine.workflows.changes import parse_changes
 
     return ({"recipe.epochs": epochs} if epochs else {}) | parse_changes(changes or [])

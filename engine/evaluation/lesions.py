@@ -85,6 +85,12 @@ def lesion_scores(lesions: Sequence[Lesion]) -> dict[str, float]:
     }
 
 
+def count_lesions(mask: np.ndarray, voxel_ml: float, least_ml: float) -> int:
+    """The 26-connected pieces of at least this volume."""
+    sizes = np.bincount(ndimage.label(mask, _TOUCHING)[0][mask])[1:]
+    return int(np.count_nonzero(sizes * voxel_ml >= least_ml * (1 - 1e-4)))  # a header's 1 mm may be 0.99999
+
+
 def dilated(mask: np.ndarray, times: int) -> np.ndarray:
     """By the 18-neighbour element, which is three 3 x 3 squares. Far faster than SciPy's general way."""
     for _ in range(times):

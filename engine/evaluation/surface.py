@@ -27,10 +27,9 @@ def score_surfaces(reference: np.ndarray, prediction: np.ndarray, spacing_mm: np
         return SurfaceScores(0, 0, 0, 1)
     if not (reference[box].any() and prediction[box].any()):
         return SurfaceScores(MISS_MM, MISS_MM, MISS_MM, 0)
-    codes = [_neighbourhood_codes(mask[box]) for mask in (reference, prediction)]
+    codes = [neighbourhood_codes(mask[box]) for mask in (reference, prediction)]
     surfaces = [(code != 0) & (code != 255) for code in codes]
-    # Stretching a triangle scales each component of its normal by the other two spacings.
-    area_of_code = np.linalg.norm(_normals() * spacing_mm.prod() / spacing_mm, axis=2).sum(axis=1)
+    area_of_code = cube_areas(cube_triangles(), spacing_mm)
 
     percentiles, farthest, means, close, whole = [], [], [], 0.0, 0.0
     for ours, theirs in ((0, 1), (1, 0)):
@@ -47,7 +46,7 @@ def score_surfaces(reference: np.ndarray, prediction: np.ndarray, spacing_mm: np
     )
 
 
-def _neighbourhood_codes(mask: np.ndarray) -> np.ndarray:
+def neighbourhood_codes(mask: np.ndarray) -> np.ndarray:
     """One bit for each voxel of each 2 x 2 x 2 neighbourhood, the last axis running fastest."""
     codes: np.ndarray = np.pad(np.ascontiguousarray(mask), 1).view(np.uint8)
     codes = codes[:, :, :-1] | codes[:, :, 1:] << 1
@@ -55,15 +54,23 @@ def _neighbourhood_codes(mask: np.ndarray) -> np.ndarray:
     return np.asarray(codes[:-1] | codes[1:] << 4)
 
 
+def cube_areas(triangles: np.ndarray, spacing_mm: np.ndarray) -> np.ndarray:
+    """The surface's area within a neighbourhood of each code."""
+    first, second, third = np.moveaxis(triangles * spacing_mm, 2, 0)
+    return np.asarray(np.linalg.norm(np.cross(second - first, third - first), axis=2).sum(axis=1) / 2)
+
+
 @cache
-def _normals() -> np.ndarray:
-    """(256, 4, 3): for each code, its triangles' normals, each as long as the triangle's area."""
-    normals = np.zeros((256, 4, 3))
+def cube_triangles(outside_bit: int | None = None) -> np.ndarray:
+    """(256, 5, 3, 3): for each code, the corners of its triangles, all wound the same way round the mask.
+
+    A neighbourhood and its complement have one surface: that around the fewer voxels, or else that around
+    those which differ from the voxel of `outside_bit`.
+    """
+    triangles = np.zeros((256, 5, 3, 3))
     for code in range(1, 255):
         cube = np.array([code >> bit & 1 for bit in range(8)]).reshape(2, 2, 2)
-        # A neighbourhood and its complement have one surface: that around the fewer voxels.
-        fewer = 1 - cube if cube.sum() > 4 else cube
-        vertices, faces, *_ = marching_cubes(fewer, 0.5, method="lorensen")
-        first, second, third = vertices[faces].transpose(1, 0, 2)
-        normals[code, : len(faces)] = np.cross(second - first, third - first) / 2
-    return normals
+        inverted = cube.sum() > 4 if outside_bit is None else cube.flat[outside_bit]
+        vertices, faces, *_ = marching_cubes(1 - cube if inverted else cube, 0.5, method="lorensen")
+        triangles[code, : len(faces)] = vertices[faces[:, ::-1] if inverted else faces]
+    return triangles

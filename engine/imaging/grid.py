@@ -51,6 +51,12 @@ class Grid:
             shape[2 - world] = self.shape[axis]
         return Grid(tuple(shape), self.affine @ step)
 
+    def radiological(self) -> "Grid":
+        """As `axial`, but towards superior, posterior and left: slices as radiologists see them."""
+        axial, step = self.axial(), np.diag([1.0, -1, -1, 1])
+        step[1:3, 3] = np.subtract(axial.shape[1:], 1)
+        return Grid(axial.shape, axial.affine @ step)
+
     def cropped(self, box: Box) -> "Grid":
         affine = self.affine.copy()
         affine[:, 3] = self.affine @ [*(side.start for side in box), 1]

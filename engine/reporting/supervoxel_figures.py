@@ -16,7 +16,10 @@ _NOTABLE_SHARE = 0.03
 
 
 def _axis(measure: str) -> dict[str, Any]:
-    return titled(MEASURES[measure].label, **({"type": "log", "dtick": "D2"} if measure == "seconds" else {}))
+    return titled(
+        MEASURES[measure].label,
+        **({"type": "log", "dtick": "D2", "minorloglabels": "complete"} if measure == "seconds" else {}),
+    )
 
 
 def quality_against_time(by_method: Mapping[str, Results], measure: str) -> Figure:

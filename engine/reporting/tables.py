@@ -40,6 +40,6 @@ def table_html(
 
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
-        return round(value, 6)
+        return float(f"{value:.8g}")
     # A spreadsheet would run such text as a formula.
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

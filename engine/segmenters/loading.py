@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from safetensors.torch import load, save
 from torch import nn
 
-from engine.errors import InputError, unknown_name
+from engine.errors import InputError, bad_setting, unknown_name
 from engine.learning.cards import WEIGHTS_FILE, flattened, read_card, version_of
 from engine.learning.devices import best_device
 from engine.segmenters.protocol import TrainableSegmenter
@@ -81,6 +81,4 @@ def _checked(name: str, settings: Mapping[str, Any]) -> Any:
     try:
         return TypeAdapter(architecture(name).family().Settings).validate_python(settings)
     except ValidationError as error:
-        first = error.errors()[0]
-        setting = ".".join(map(str, first["loc"]))
-        raise InputError(f"The setting {setting} cannot be {first['input']!r}. {first['msg']}.") from error
+        raise bad_setting(error) from error

@@ -45,7 +45,7 @@ class Benchmark:
         self.pending = [self.cohort.cases[at] for at in chosen if PENDING in ids[at]]
         self.cases = [self.cohort.cases[at] for at in done]
         self.patients = [self.cohort.patients[at] for at in done]
-        self.prediction_ids = np.array([ids[at] for at in done], int).reshape(-1, len(self.models))
+        self.prediction_ids = np.array([ids[at] for at in done], int).reshape(len(done), len(self.models))
 
     def _ids_of(self, case: Any) -> list[int]:
         ids, rules, case_id = [], rules_for(case.tumour_type), case.id

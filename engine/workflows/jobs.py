@@ -22,6 +22,7 @@ from engine.workflows.runs import Kind, TrainingRequest, check_request
 
 if TYPE_CHECKING:
     from engine.workflows.selection import Selection
+    from engine.workflows.stored_features import FeatureStore
 
 Job = JobRow
 INTERACTIVE, BATCH, TRAINING = "interactive", "batch", "training"
@@ -77,6 +78,15 @@ def submit_cuts(kind: str, case_ids: Sequence[int], cuts: Sequence[Cut]) -> int:
     arguments = {"kind": kind, "case_ids": case_ids, "cuts": [asdict(cut) for cut in cuts]}
     return jobs.submit(
         "supervoxels", INTERACTIVE if len(case_ids) * len(cuts) <= len(METHODS) else BATCH, arguments
+    )
+
+
+def submit_features(store: "FeatureStore", case_ids: Sequence[int], *, with_pictures: bool) -> int:
+    arguments = {"request": asdict(store.request), "model": store.model and store.model.name}
+    return jobs.submit(
+        "features",
+        INTERACTIVE if len(case_ids) == 1 else BATCH,
+        arguments | {"case_ids": case_ids, "with_pictures": with_pictures},
     )
 
 

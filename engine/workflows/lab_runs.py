@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from db import supervoxels
+from db import case_results
 from db.files import write_whole
-from db.tables import SupervoxelRow
+from db.tables import CaseResultRow
 from engine.graphs.methods import Cut
 from engine.imaging.maps import encode_arrays
 from engine.imaging.preparation import prepare
@@ -37,8 +37,8 @@ def ensure_stored(kind: str, row: StoredCase, cuts: Sequence[Cut], progress: Pro
             progress((index + 0.3) / len(missing), f"Analysing the graph of {row.name}")
             results[GRAPH] = result.graph_facts()
         for name, values in results.items():
-            supervoxels.save(
-                SupervoxelRow(
+            case_results.save(
+                CaseResultRow(
                     case_id=row.id, kind=name, settings=cut.key, inputs=inputs_of(row), values=values
                 )
             )

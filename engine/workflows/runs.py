@@ -4,7 +4,7 @@ A run is a folder of the home with `run.json`: its request, and its curve or tri
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -76,19 +76,6 @@ class Run:
     def save(self) -> None:
         self.folder.mkdir(exist_ok=True)
         write_whole(self.folder / _RUN_FILE, json.dumps(asdict(self)).encode())
-
-
-def parse_changes(lines: Iterable[str]) -> dict[str, Any]:
-    """From 'KEY=VALUE'. A value is JSON, such as 0.5 or [8, 16], or else a word."""
-    changes: dict[str, Any] = {}
-    for line in filter(str.strip, lines):
-        key, equals, value = (part.strip() for part in line.partition("="))
-        if not equals:
-            raise InputError(f"The setting '{line}' has no value. Write it as recipe.weight_decay=0.05.")
-        changes[key] = None if value.lower() == "none" else value
-        with suppress(ValueError):
-            changes[key] = json.loads(value)
-    return changes
 
 
 def best_request(search: Run) -> TrainingRequest:

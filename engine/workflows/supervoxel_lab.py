@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from db import cases, supervoxels
+from db import case_results, cases
 from engine.graphs.methods import METHODS, METHODS_VERSION, Cut
 from engine.imaging.maps import decode_arrays
 from engine.imaging.preparation import PREPARATION_VERSION
@@ -27,7 +27,7 @@ def inputs_of(row: StoredCase) -> str:
 def stored(kind: str, rows: Sequence[StoredCase], cuts: Sequence[Cut]) -> Stored:
     """By the case's id and the cut, for cases of one cohort."""
     inputs, by_key = {row.id: inputs_of(row) for row in rows}, {cut.key: cut for cut in cuts}
-    found = supervoxels.find(kind, list(by_key), rows[0].cohort, rows[0].id if len(rows) == 1 else None)
+    found = case_results.find(kind, list(by_key), rows[0].cohort, rows[0].id if len(rows) == 1 else None)
     return {
         (one.case_id, by_key[one.settings]): one.values
         for one in found

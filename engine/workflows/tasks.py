@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -125,12 +126,32 @@ def supervoxels(
 ) -> Result:
     from engine.workflows.lab_runs import ensure_stored
 
+    chosen = [Cut(**cut) for cut in cuts]
+    return _each_case(progress, case_ids, lambda row, within: ensure_stored(kind, row, chosen, within))
+
+
+def features(
+    progress: Progress,
+    request: dict[str, Any],
+    model: str | None,
+    case_ids: Sequence[int],
+    with_pictures: bool,
+) -> Result:
+    from engine.features.registry import Request
+    from engine.workflows.feature_runs import ensure_features
+    from engine.workflows.stored_features import FeatureStore
+
+    store = FeatureStore(Request(**request), model_named(model) if model else None)
+    return _each_case(progress, case_ids, partial(ensure_features, store, with_pictures=with_pictures))
+
+
+def _each_case(
+    progress: Progress, case_ids: Sequence[int], work: Callable[[StoredCase, Progress], None]
+) -> Result:
     problems = []
     for index, case_id in enumerate(case_ids):
         try:
-            ensure_stored(
-                kind, get_case(case_id), [Cut(**cut) for cut in cuts], part_of(progress, index, len(case_ids))
-            )
+            work(get_case(case_id), part_of(progress, index, len(case_ids)))
         except InputError as error:
             problems.append(str(error))
     return {"problems": problems}
@@ -152,5 +173,5 @@ def searches(progress: Progress, request: dict[str, Any], trials: int) -> Result
 
 TASKS: dict[str, Callable[..., Result]] = {
     task.__name__: task
-    for task in (upload, segment, example, masks, benchmark, supervoxels, training, searches)
+    for task in (upload, segment, example, masks, benchmark, supervoxels, features, training, searches)
 }

@@ -16,8 +16,13 @@ def warm_up() -> None:
 
 
 if __name__ == "__main__":
+    from engine.features.registry import FEATURE_SETS, Request
     from engine.workflows.cutting import load_kernels
+    from engine.workflows.extracting import extract
 
     warm_up()
     for method in METHODS:
         load_kernels(method)
+    example = make_phantom(spacing_mm=4)
+    for name in FEATURE_SETS if example.reference else ():
+        extract(example, example.reference, Request(name))  # type: ignore[arg-type]

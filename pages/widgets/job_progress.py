@@ -1,5 +1,7 @@
 """Follows a job. Its number is in the address, so a reload or a restart finds it again."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from engine.workflows import jobs
@@ -31,6 +33,16 @@ def show_outcome() -> jobs.Job | None:
     for problem in problems_of(job):
         notice("error", problem)
     return job
+
+
+def offer_job(kind: str, action: str, submit: Callable[[], int] | None) -> None:
+    """The progress of the jobs of this kind or, if there is none and something to submit, a button."""
+    with st.container():
+        running = [job for job in jobs.active_jobs() if job.kind == kind]
+        for job in running:
+            show_progress(job.id)
+        if submit and not running and st.button(action, type="primary"):
+            follow(submit())
 
 
 @st.fragment(run_every=0.25)

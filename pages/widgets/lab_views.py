@@ -16,7 +16,7 @@ from engine.workflows import jobs, supervoxel_lab
 from engine.workflows.library import StoredCase
 from engine.workflows.supervoxel_lab import GRAPH, MEASURES, PICTURE
 from pages.widgets.charts import chart, download_rows
-from pages.widgets.job_progress import follow, show_progress
+from pages.widgets.job_progress import offer_job
 from pages.widgets.page import addressed, notice, small_print
 from pages.widgets.viewer import viewer
 
@@ -48,13 +48,11 @@ class Lab:
         stored = supervoxel_lab.stored(kind, self.cases, cuts)
         done = {case.id: case.name for case in self.cases if all((case.id, cut) in stored for cut in cuts)}
         waiting = [case.id for case in self.cases if case.id not in done]
-        with st.container():
-            running = [job for job in jobs.active_jobs() if job.kind == "supervoxels"]
-            for job in running:
-                show_progress(job.id)
-            where = f" on {counted(len(waiting), 'case')}" * (len(self.cases) > 1)
-            if waiting and not running and st.button(action + where, type="primary"):
-                follow(jobs.submit_cuts(kind, waiting, cuts))
+        offer_job(
+            "supervoxels",
+            action + f" on {counted(len(waiting), 'case')}" * (len(self.cases) > 1),
+            partial(jobs.submit_cuts, kind, waiting, cuts) if waiting else None,
+        )
         return {
             cut: [{"case": name} | stored[case, cut] for case, name in done.items()] for cut in cuts if done
         }

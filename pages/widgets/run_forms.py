@@ -7,6 +7,7 @@ from engine.reporting.model_cards import search_headline, trial_rows
 from engine.reporting.training_figures import learning_curve, rate_sensitivity, trials_by_rate
 from engine.segmenters.registry import ARCHITECTURES
 from engine.workflows import jobs, runs
+from engine.workflows.changes import parse_changes
 from engine.workflows.models import runnable_models
 from engine.workflows.runs import Kind, Run, TrainingRequest
 from pages.widgets.charts import chart, download_rows
@@ -60,7 +61,7 @@ def run_form(kind: Kind, cohorts: list[str]) -> None:
                 chosen: dict[str, object] = {"recipe.epochs": epochs, "supervoxels.count": k}
                 chosen |= dict.fromkeys(("supervoxels.method", "refined_supervoxels.method"), method)
                 changes = {key: value for key, value in chosen.items() if value}
-                changes |= runs.parse_changes(lines.splitlines())
+                changes |= parse_changes(lines.splitlines())
                 request = TrainingRequest(
                     model, cohort, name or None, preset, changes, seed, terms or "Not stated.", fine_tune
                 )

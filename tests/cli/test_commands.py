@@ -96,7 +96,7 @@ def test_score_says_which_cases_have_no_prediction(run, tmp_path):
         save(tmp_path / path, phantom().reference.data)
     output = run("score", tmp_path / "truth", tmp_path / "guess", status=2)
     assert "no mask for them: b." in output.err
-    assert "a,glioma,WT,1.0,0.0" in output.out
+    assert "a,glioma,WT,1.0,1.0,0.0" in output.out
 
 
 def test_an_unknown_model_gets_the_known_ones(run, case_folder):
@@ -106,8 +106,8 @@ def test_an_unknown_model_gets_the_known_ones(run, case_folder):
 
 
 def test_import_train_and_segment_with_the_new_model(run, tmp_path):
-    for name in "ab":
-        write_case(tmp_path / "cohort" / name, phantom(spacing_mm=4.0))
+    for seed, name in enumerate("ab"):
+        write_case(tmp_path / "cohort" / name, phantom(seed, 4.0))
     (tmp_path / "cohort/cases.csv").write_text("case,split,grade\na,train,HGG\nb,val,\ngone,test,\n")
     for _ in range(2):
         assert "not found: gone" in run("import", tmp_path / "cohort", "--cohort", "mine").err
@@ -222,3 +222,34 @@ def test_supervoxels_of_a_case_without_a_reference_or_all_its_sequences(run, tmp
     assert np.array_equal(numbers > 0, phantom().sequences["t2"].data > 0)
     assert not home.exists()
     assert "Choose from: vccs, slic" in run("supervoxels", folder, "--method", "x", status=2).err
+
+
+def test_features_go_on_past_an_empty_mask_and_a_missing_one(run, tmp_path):
+    case = phantom(spacing_mm=4.0)
+    for name in "abc":
+        write_case(tmp_path / "cases" / name, case, reference=name == "a")
+    save(tmp_path / "cases/b/seg.nii.gz", 0 * case.reference.data, case.grid.affine)
+    output = run("features", tmp_path / "cases", "--set", "radiomics", "--sequence", "t1ce", status=2)
+    whole, empty = csv.DictReader(output.out.splitlines())
+    assert float(whole["t1ce_original_shape_VoxelVolume"]) == pytest.approx(
+        1000 * case.reference.volumes_ml()["WT"]
+    )
+    assert (len(whole), whole["lesion_count"], whole["missing_reason"]) == (4 + 961, "1", "")
+    assert (empty["t1ce_original_shape_Flatness"], empty["missing_reason"]) == (
+        "",
+        "The whole tumour is empty.",
+    )
+    assert "c has no reference mask" in output.err
+    assert (
+        "cannot be 'db0'" in run("features", tmp_path, "--set=wavelet", "--setting=wavelet=db0", status=2).err
+    )
+
+
+def test_features_of_a_stored_cohort_by_slice(run, tmp_path):
+    store_phantoms(tmp_path)
+    output = run(
+        "features", "--cohort", "phantoms", "--set", "network", "--slices-csv", tmp_path / "slices.csv"
+    )
+    assert [row["case"] for row in csv.DictReader(output.out.splitlines())] == ["train-case", "val-case"]
+    slices = csv.DictReader((tmp_path / "slices.csv").read_text().splitlines())
+    assert {row["sequence"] for row in slices} == {"t2", "flair"}

@@ -1,4 +1,4 @@
-"""Queries on the supervoxel lab's results."""
+"""Queries on what is kept of a case under a kind and settings: supervoxel measures, and features."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -7,18 +7,18 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from db.connection import transaction
-from db.tables import CaseRow, SupervoxelRow
+from db.tables import CaseResultRow, CaseRow
 
 
-def save(row: SupervoxelRow) -> None:
+def save(row: CaseResultRow) -> None:
     with suppress(IntegrityError), transaction() as session:  # the case may just have been deleted
         session.merge(row)
 
 
-def find(kind: str, settings: Collection[str], cohort: str, case_id: int | None) -> list[SupervoxelRow]:
+def find(kind: str, settings: Collection[str], cohort: str, case_id: int | None) -> list[CaseResultRow]:
     """Of one case, or else of the whole cohort."""
     query = (
-        select(SupervoxelRow).filter_by(kind=kind).where(SupervoxelRow.settings.in_(settings)).join(CaseRow)
+        select(CaseResultRow).filter_by(kind=kind).where(CaseResultRow.settings.in_(settings)).join(CaseRow)
     )
     with transaction() as session:
         return list(

@@ -1,0 +1,95 @@
+"""The features command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from engine.cli.console import Batch, Labels, tell, write_rows
+from engine.errors import InputError
+
+if TYPE_CHECKING:
+    from engine.features.registry import Request
+    from engine.reporting.feature_tables import CaseFeatures
+
+
+def features(
+    cases: Annotated[
+        list[Path] | None, typer.Argument(help="A case's folder or zip, or a folder of those.")
+    ] = None,
+    feature_set: Annotated[str, typer.Option("--set", help="radiomics, wavelet or network.")] = "radiomics",
+    sequences: Annotated[
+        list[str] | None,
+        typer.Option("--sequence", help="t1, t1ce, t2 or flair. Repeatable. Default: the set's own."),
+    ] = None,
+    region: Annotated[str, typer.Option(help="WT, TC, ET, NCR or ED.")] = "WT",
+    model: Annotated[str | None, typer.Option(help="Use this model's mask. Default: the reference.")] = None,
+    cohort: Annotated[
+        str | None, typer.Option(help="A stored cohort in place of files. Its features are kept.")
+    ] = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--setting", help="As in --setting bin_width=25. Repeatable.")
+    ] = None,
+    csv: Annotated[Path | None, typer.Option(dir_okay=False, help="Default: standard output.")] = None,
+    slices_csv: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Of the network set: a row for each slice.")
+    ] = None,
+    labels: Labels = None,
+) -> None:
+    """Compute features of each case's tumour: a row per case."""
+    from engine.features.registry import Request
+    from engine.reporting.feature_tables import case_rows, slice_rows
+    from engine.workflows.changes import parse_changes
+
+    if bool(cases) == bool(cohort):
+        raise InputError("Give either the cases' folders, or --cohort NAME.")
+    request = Request(
+        feature_set, region, [name.lower() for name in sequences or ()], parse_changes(changes or [])
+    )
+    batch = Batch()
+    found = (
+        _of_cohort(batch, cohort, request, model)
+        if cohort
+        else _of_files(batch, cases or [], request, model, labels)
+    )
+    tell(
+        "Warning",
+        *(f"{one.case} has missing values. {one.features.reason}" for one in found if one.features.reason),
+    )
+    write_rows(case_rows(found), csv)
+    if slices_csv:
+        write_rows(rows := slice_rows(found), slices_csv)
+        batch.note(
+            *([] if rows else [f"These features have no rows by slice, so {slices_csv} is not written."])
+        )
+    batch.finish()
+
+
+def _of_files(
+    batch: Batch, paths: list[Path], request: "Request", model: str | None, labels: str | None
+) -> list["CaseFeatures"]:
+    from engine.imaging.discovery import FoundCase
+    from engine.imaging.labels import parse_scheme
+    from engine.workflows.extracting import extract_files
+    from engine.workflows.models import find_model
+
+    scheme, segmenter, found = parse_scheme(labels), find_model(model) if model else None, []
+
+    def extract_one(case: FoundCase) -> None:
+        one, warnings = extract_files(case, request, scheme, segmenter)
+        tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
+        found.append(one)
+
+    batch.each_case("Measuring", paths, extract_one)
+    return found
+
+
+def _of_cohort(batch: Batch, cohort: str, request: "Request", model: str | None) -> list["CaseFeatures"]:
+    from engine.workflows.catalogue import model_named
+    from engine.workflows.feature_runs import ensure_features
+    from engine.workflows.library import cohort_cases
+    from engine.workflows.stored_features import FeatureStore
+
+    rows, store = cohort_cases(cohort), FeatureStore(request, model_named(model) if model else None)
+    batch.each("Measuring", rows, lambda row: ensure_features(store, row))
+    return list(store.features(rows).values())

@@ -1,0 +1,1 @@
+"""Numbers that describe a tumour: radiomics, wavelet co-occurrence and complex networks."""

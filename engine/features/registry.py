@@ -1,0 +1,86 @@
+"""The feature sets by name. Their modules load Numba, so they are imported when first used."""
+
+import hashlib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from typing import Any, cast
+
+from pydantic import ValidationError
+
+from engine.errors import bad_setting, unknown_name
+from engine.features.protocol import FeatureSet
+from engine.features.settings import NetworkSettings, RadiomicsSettings, Settings, WaveletSettings
+from engine.imaging.naming import SEQUENCES
+from engine.imaging.volume import STRUCTURES
+
+FEATURES_VERSION = 1
+"""Part of each stored result's key: raise it when the same settings give other values or columns."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    module: str
+    settings: type[Settings]
+
+    def load(self) -> FeatureSet:
+        return cast(FeatureSet, import_module(self.module))
+
+
+FEATURE_SETS = {
+    "radiomics": Entry("Radiomics", "engine.features.radiomics", RadiomicsSettings),
+    "wavelet": Entry("Wavelet co-occurrence", "engine.features.wavelet", WaveletSettings),
+    "network": Entry("Complex network", "engine.features.network", NetworkSettings),
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which features of which region. Making one checks it."""
+
+    feature_set: str
+    region: str = "WT"
+    sequences: Sequence[str] = ()
+    """With none, the set's usual ones."""
+    changes: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for kind, given, known in (
+            ("feature set", [self.feature_set], FEATURE_SETS),
+            ("region", [self.region], STRUCTURES),
+            ("sequence", self.sequences, SEQUENCES),
+        ):
+            for name in set(given) - set(known):
+                raise unknown_name(kind, name, known)
+        _ = self.settings
+
+    @property
+    def entry(self) -> Entry:
+        return FEATURE_SETS[self.feature_set]
+
+    @cached_property
+    def settings(self) -> Settings:
+        for name in self.changes.keys() - self.entry.settings.model_fields.keys():
+            raise unknown_name(f"{self.feature_set} setting", name, self.entry.settings.model_fields)
+        try:
+            return self.entry.settings(**self.changes)
+        except ValidationError as error:
+            raise bad_setting(error) from error
+
+    @property
+    def wanted_sequences(self) -> list[str]:
+        return [name for name in SEQUENCES if name in (self.sequences or self.settings.usual_sequences)]
+
+    def sequences_of(self, held: Collection[str]) -> list[str]:
+        """Those that a case's columns are of. The case may lack some, and then has missing values."""
+        wanted = self.wanted_sequences
+        if self.sequences or self.settings.joins_sequences:
+            return wanted
+        return [name for name in wanted if name in held] or wanted
+
+    @cached_property
+    def key(self) -> str:
+        parts = self.feature_set, self.region, sorted(set(self.sequences)), self.settings.model_dump()
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

@@ -1,0 +1,87 @@
+"""Features as rows and sentences."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from engine.features.protocol import Features
+from engine.features.registry import Request
+from engine.features.settings import Settings
+from engine.imaging.naming import ROLE_TITLES
+from engine.imaging.volume import STRUCTURE_TITLES
+
+REFERENCE_MASK = "reference"
+
+
+@dataclass(frozen=True, eq=False)
+class CaseFeatures:
+    case: str
+    mask: str
+    """`REFERENCE_MASK`, or a model's name."""
+    request: Request
+    sequences: Sequence[str]
+    features: Features
+
+    @property
+    def positions(self) -> dict[str, int]:
+        """Of each column among the values."""
+        return _positions(self.request.settings, tuple(self.sequences))
+
+    def value(self, column: str) -> float:
+        return float(self.features.values[self.positions[column]]) if column in self.positions else math.nan
+
+    def named(self) -> dict[str, float | None]:
+        values = [int(one) if one.is_integer() else one for one in self.features.values.tolist()]
+        return {
+            name: None if math.isnan(one) else one for name, one in zip(self.positions, values, strict=True)
+        }
+
+    def labels(self) -> dict[str, str]:
+        return {"case": self.case, "mask": self.mask, "region": self.request.region}
+
+
+@lru_cache(maxsize=64)
+def _positions(settings: Settings, sequences: tuple[str, ...]) -> dict[str, int]:
+    return {name: index for index, name in enumerate(settings.columns(sequences))}
+
+
+def case_rows(found: Sequence[CaseFeatures]) -> list[dict[str, Any]]:
+    return [one.labels() | {"missing_reason": one.features.reason} | one.named() for one in found]
+
+
+def slice_rows(found: Sequence[CaseFeatures]) -> list[dict[str, Any]]:
+    return [one.labels() | row for one in found for row in one.features.slices]
+
+
+def columns_of(found: Sequence[CaseFeatures]) -> list[str]:
+    kinds = {tuple(one.sequences): one for one in found}
+    return list({name: None for one in kinds.values() for name in one.positions})
+
+
+def by_sequence(one: CaseFeatures) -> list[dict[str, Any]]:
+    """A row for each feature, with a column for each sequence."""
+    rows: dict[str, dict[str, Any]] = {}
+    titles = {**ROLE_TITLES, "fused": "Fused"}
+    for column, value in one.named().items():
+        source, _, name = column.partition("_")
+        if source in titles:
+            rows.setdefault(name, {"Feature": name})[titles[source]] = value
+    return list(rows.values())
+
+
+def features_headline(found: Sequence[CaseFeatures], asked: int) -> str:
+    """`asked` is the number of cases that were chosen."""
+    first, whole = found[0], sum(not one.features.reason for one in found)
+    mask = "the reference" if first.mask == REFERENCE_MASK else f"{first.mask}'s"
+    what = (
+        f"{len(columns_of(found)):,} {first.request.entry.title.lower()} features of the "
+        f"{STRUCTURE_TITLES[first.request.region].lower()}, in {mask} mask"
+    )
+    if asked > 1:
+        return f"{whole:,} of {asked:,} cases have {what}s."
+    if first.features.reason:
+        return f"{first.case} has missing values. {first.features.reason}"
+    lesions = first.named().get("lesion_count")
+    return f"{first.case} has {what}." + ("" if lesions is None else f" Lesions counted: {lesions}.")

@@ -1,0 +1,79 @@
+"""From a case and a mask to features, with no database."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from engine.errors import InputError
+from engine.features.protocol import Features, Panel, UnmeasurableError
+from engine.features.registry import Request
+from engine.features.tumour import Tumour, tumour_of
+from engine.imaging.case import Case
+from engine.imaging.discovery import FoundCase
+from engine.imaging.labels import Scheme
+from engine.imaging.naming import REFERENCE, ROLE_TITLES
+from engine.imaging.reading import read_case
+from engine.imaging.volume import LabelMap
+from engine.reporting.feature_tables import REFERENCE_MASK, CaseFeatures
+from engine.workflows.models import Model
+from engine.workflows.segmenting import segment
+
+
+def extract(case: Case, mask: LabelMap, request: Request) -> Features:
+    """In the order of the columns of `request.sequences_of` the case."""
+    columns = request.settings.columns(request.sequences_of(case.sequences))
+    try:
+        tumour = _tumour(case, mask, request)
+        found = request.entry.load().extract(tumour, request.settings)
+    except UnmeasurableError as error:
+        return Features(np.full(len(columns), np.nan), reason=str(error))
+    named = dict(zip(request.settings.columns(list(tumour.scans)), found.values.tolist(), strict=True))
+    reason = _lacking(case, request)
+    if undefined := np.count_nonzero(np.isnan(found.values)):
+        reason = reason or f"The region is too small or too scattered for {undefined} of the features."
+    return replace(found, values=np.array([named.get(name, np.nan) for name in columns]), reason=reason)
+
+
+def picture(case: Case, mask: LabelMap, request: Request) -> list[Panel]:
+    try:
+        return request.entry.load().picture(_tumour(case, mask, request), request.settings)
+    except UnmeasurableError:  # the features carry the reason
+        return []
+
+
+def extract_files(
+    found: FoundCase, request: Request, scheme: Scheme | None = None, model: Model | None = None
+) -> tuple[CaseFeatures, tuple[str, ...]]:
+    """In the model's mask, or else the reference. Also gives the warnings about the case's files."""
+    held = found.by_role(with_reference=not model)
+    if not model and REFERENCE not in held:
+        raise InputError(
+            f"{found.name} has no reference mask. Add one, named like seg.nii.gz, "
+            "or have a model draw it, as with --model cascade-unet."
+        )
+    if not model and (wanted := held.keys() & request.wanted_sequences):
+        found = replace(found, entries=tuple(held[role] for role in (*wanted, REFERENCE)))
+    with tempfile.TemporaryDirectory() as scratch:
+        case = read_case(found.name, found.on_disk(Path(scratch), with_reference=not model), scheme)
+    mask = next(segment(case, [model])).mask if model else case.reference
+    assert mask is not None
+    source = model.name if model else REFERENCE_MASK
+    sequences = request.sequences_of(case.sequences)
+    return CaseFeatures(case.name, source, request, sequences, extract(case, mask, request)), case.warnings
+
+
+def _tumour(case: Case, mask: LabelMap, request: Request) -> Tumour:
+    scans = {name: case.sequences[name] for name in request.wanted_sequences if name in case.sequences}
+    if (lacking := _lacking(case, request)) and (request.settings.joins_sequences or not scans):
+        raise UnmeasurableError(lacking)
+    try:
+        return tumour_of(scans, mask, request.region, request.settings.voxel_mm)
+    except InputError as error:
+        raise InputError(f"{case.name}: {error}") from error
+
+
+def _lacking(case: Case, request: Request) -> str | None:
+    names = [ROLE_TITLES[name] for name in request.sequences_of(case.sequences) if name not in case.sequences]
+    return f"The case has no {' or '.join(names)}." if names else None

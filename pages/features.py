@@ -1,0 +1,57 @@
+"""Features: radiomics, wavelet co-occurrence and complex networks of a case's or a cohort's tumours."""
+
+import streamlit as st
+
+from engine.features.registry import FEATURE_SETS, Request
+from engine.imaging.naming import ROLE_TITLES, SEQUENCES
+from engine.imaging.volume import STRUCTURE_TITLES
+from engine.reporting.feature_tables import REFERENCE_MASK
+from engine.workflows import library
+from engine.workflows.catalogue import all_models
+from engine.workflows.stored_features import FeatureStore
+from pages.widgets.case_choice import ask_for_a_case, choose_cases, show_notices
+from pages.widgets.feature_views import features_view
+from pages.widgets.page import addressed, addressed_several, lead, page
+from pages.widgets.settings_form import choose_settings
+
+with page("Features"):
+    if not (stored_cases := library.list_cases()):
+        ask_for_a_case("There is no tumour to describe yet.")
+    else:
+        title, models = st.container(), all_models()
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            chosen = choose_cases(stored_cases)
+            name = addressed(
+                st.selectbox,
+                "Feature set",
+                list(FEATURE_SETS),
+                "set",
+                format_func=lambda one: FEATURE_SETS[one].title,
+            )
+            region = addressed(
+                st.selectbox, "Region", list(STRUCTURE_TITLES), "region", format_func=STRUCTURE_TITLES.get
+            )
+            references = [""] * any(case.reference_digest for case in chosen)
+            mask = addressed(
+                st.selectbox,
+                "Mask",
+                [*references, *models],
+                "mask",
+                format_func=lambda one: one or REFERENCE_MASK.capitalize(),
+            )
+            with st.popover("Settings"), st.container(width=380):
+                sequences = addressed_several(
+                    "Sequences",
+                    SEQUENCES,
+                    "sequence",
+                    (),
+                    format_func=ROLE_TITLES.get,
+                    placeholder="The set's own",
+                )
+                changes = choose_settings(FEATURE_SETS[name].settings, name)
+        show_notices(chosen)
+        answer = features_view(
+            FeatureStore(Request(name, region, sequences, changes), models.get(mask)), chosen
+        )
+        with title:
+            lead(answer)
