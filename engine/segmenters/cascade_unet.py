@@ -20,6 +20,7 @@ from torch.nn import functional
 from engine.imaging.grid import Box
 from engine.imaging.naming import SEQUENCES
 from engine.imaging.volume import REGIONS
+from engine.learning.devices import mixed_precision
 from engine.learning.loop import Example, Recipe
 from engine.learning.losses import region_loss
 from engine.learning.patches import Augmentation, scenes_of
@@ -42,6 +43,7 @@ READINGS = (
 )
 SEARCH_SPACE = {"augmentation.strength": Span(0, 1.5)}
 _SUSPECT_ABOVE = 0.15
+_MIRROR_SCALE = 0.8  # half the work, and a large tumour seen whole
 _MARGIN_VOXELS = 2
 _LOGIT_LIMIT = 8
 
@@ -67,19 +69,21 @@ class Settings:
     sequence_dropout: Annotated[float, Ge(0), Le(1)]
     """The share of patches that lose some of their sequences."""
     mirror_averaging: bool
-    """Run the finder on the mirrored scan too."""
+    """Run the finder on a smaller mirror image too."""
     cleaning: Cleaning
 
 
 def presets(name: str) -> Mapping[str, Settings]:
     compact = Settings(
-        finder=UNetSettings((16, 32, 64, 96), blocks=2, thin_top=True, patch=40),
+        finder=UNetSettings((16, 32, 64, 96), blocks=2, thin_top=True, patch=48),
         refiner=UNetSettings((16, 24, 48), blocks=1, thin_top=False, patch=32),
-        recipe=Recipe(26, 0.004, 0.1, "muon", averaging=0.99, batch=4, rounds=3, keep="last", settling=0.15),
+        recipe=Recipe(48, 0.004, 0.1, "muon", averaging=0.99, batch=3, rounds=3, keep="last", settling=0.15),
         augmentation=Augmentation(grafted=0.2),
         sequence_dropout=0.3,
         mirror_averaging=True,
-        cleaning=Cleaning(threshold=0.45, least_lesion_mm3=100, least_enhancing_mm3=200),
+        cleaning=Cleaning(
+            threshold=0.35, least_lesion_mm3=100, least_enhancing_mm3=200, least_doubtful_mm3=1500
+        ),
     )
     large = UNetSettings((32, 64, 128, 256, 320), blocks=2, thin_top=False, patch=64)
     paper = replace(
@@ -112,6 +116,11 @@ class UNet(nn.Module):
 
     def forward(self, inputs: Tensor, outputs: int = 1) -> list[Tensor]:
         """Logits at the `outputs` finest resolutions, the finest first."""
+        # Predictions stay in single precision, so that a mask does not depend on the machine.
+        with mixed_precision(inputs.device, self.training):
+            return [logits.float() for logits in self._logits(inputs, outputs)]
+
+    def _logits(self, inputs: Tensor, outputs: int) -> list[Tensor]:
         skips = [self.stem(laid_out(inputs, self.multiple))]
         for down in self.down:
             skips.append(down(skips[-1]))
@@ -160,11 +169,15 @@ class CascadeUNet(VoxelModel):
         self.settings = settings
 
     def find(self, network: Any, scans: Tensor) -> Tensor:
-        inputs = torch.cat([scans, _other_side(scans)])
-        if not self.settings.mirror_averaging:
-            return torch.as_tensor(network.finder(inputs[None])[0][0])
-        plain, mirrored = network.finder(torch.stack([inputs, inputs.flip(-1)]))[0]
-        return torch.as_tensor((plain + mirrored.flip(-1)) / 2)
+        inputs = torch.cat([scans, _other_side(scans)])[None]
+        logits: Tensor = network.finder(inputs)[0]
+        if self.settings.mirror_averaging:
+            smaller = [round(side * _MIRROR_SCALE) for side in scans.shape[1:]]
+            mirrored = network.finder(functional.interpolate(inputs.flip(-1), smaller, mode="trilinear"))[0]
+            logits = (
+                logits + functional.interpolate(mirrored, scans.shape[1:], mode="trilinear").flip(-1)
+            ) / 2
+        return logits[0]
 
     def infer(self, network: Any, scans: Mapping[int, Tensor]) -> Chances:
         found = self.find(network, scans[2])

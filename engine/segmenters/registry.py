@@ -54,8 +54,8 @@ ARCHITECTURES = {
     ),
 }
 CONSENSUS = "consensus"
-DEFAULT_MODEL = "spectral-spatial-gnn"
-DEFAULT_COMPARISON = (DEFAULT_MODEL, "spatial-gnn", "spectral-gnn")
+DEFAULT_MODEL = "cascade-unet"
+DEFAULT_COMPARISON = (DEFAULT_MODEL, "spectral-spatial-gnn", "vsa-gcnn")
 
 
 def architecture(name: str) -> Architecture:

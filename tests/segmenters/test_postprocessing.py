@@ -29,3 +29,10 @@ def test_smoothing_a_crop_is_smoothing_the_whole():
         {"WT": chances[0]}, np.ones((30, 30, 30), bool), Cleaning(smoothing_mm=0.8, threshold=0.4)
     )
     assert np.array_equal(mask > 0, ndimage.gaussian_filter(chances[0], 0.8, radius=2) > 0.4)
+
+
+def test_a_small_piece_stays_if_it_enhances_or_the_model_is_sure():
+    whole = np.float32([[[0.6, 0, 0.9, 0, 0.6, 0, 0.6, 0.99, 0, 0.6, 0.9]]])
+    enhancing = np.float32(np.arange(11) == 4).reshape(whole.shape)
+    mask = to_labels({"WT": whole, "ET": enhancing}, whole >= 0, Cleaning(least_doubtful_mm3=2))
+    assert mask.ravel().tolist() == [0, 0, 2, 0, 3, 0, 2, 2, 0, 0, 0]
