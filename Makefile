@@ -20,6 +20,9 @@ check: .venv/.group-check .venv/.group-test
 # make benchmark CASES="folder ..."
 benchmark: .venv/.group-benchmark
 	$(BIN)/python -m benchmarks.segmentation $(CASES)
+	$(BIN)/python -m benchmarks.supervoxels $(CASES)
+	$(BIN)/python -m benchmarks.features $(CASES)
+	$(BIN)/python -m benchmarks.benchmark_page 1251
 	$(BIN)/python -m benchmarks.dashboard $(firstword $(CASES))
 
 .venv/.installed: requirements.txt pyproject.toml

@@ -52,7 +52,8 @@ def against_peers(found: FoundCase, peers: dict[str, Path], scratch: Path) -> di
         print(f"  {name}: {seconds:.2f} s ({ratios[name]:.1f}x)")
     for name in FEATURE_SETS:
         print(
-            f"  {name}, all its sequences, from files: {warm_seconds(partial(extract_files, found, Request(name)), 1):.2f} s"
+            f"  {name}, all its sequences, from files: "
+            f"{warm_seconds(partial(extract_files, found, Request(name)), 1):.2f} s"
         )
     return ratios
 

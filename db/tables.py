@@ -146,6 +146,17 @@ class CaseResultRow(Base):
     values: Mapped[dict[str, Any]]
 
 
+class StudyRow(Base):
+    __tablename__ = "studies"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    record: Mapped[bytes] = mapped_column(deferred=True)
+    """Gzipped JSON, with a format number of its own."""
+    created: Mapped[datetime.datetime] = mapped_column(default=now)
+
+
 class StateRow(Base):
     """One row, whose token is new after each change to cases or results. Readers key their caches by it."""
 

@@ -76,10 +76,10 @@ def store_phantom(folder, name, seed=0, cohort="phantoms", **details):
     return import_case(found, cohort, details=details)
 
 
-def store_mask(row, model, data):
+def store_mask(row, model, data, saw_case=None):
     with tempfile.TemporaryDirectory() as folder:
         path = save(Path(folder, "mask.nii.gz"), data, phantom(spacing_mm=4.0).grid.affine)
-        import_mask(row, NamedFile(path, path.name), model, None, None)
+        import_mask(row, NamedFile(path, path.name), model, None, saw_case)
 
 
 def store_phantoms(folder, *splits):
@@ -126,3 +126,14 @@ def read_folder(folder, scheme=None):
 
 def truncate(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def write_table(path, classes="ab", count=30):
+    """One feature tells the classes apart."""
+    values = np.random.default_rng(0).normal(size=(count, 3))
+    lines = [
+        f"p{at},{classes[at % len(classes)]},{signal + 4 * (at % len(classes))},{noise},{1 + abs(volume)}"
+        for at, (signal, noise, volume) in enumerate(values)
+    ]
+    path.write_text("\n".join(["patient,kind,signal,noise,volume", *lines]))
+    return path

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import engine
-from engine.cli import benchmark, features, files, library, models, supervoxels
+from engine.cli import benchmark, diagnosis, features, files, library, models, supervoxels
 from engine.cli.console import BAD_INPUT, tell
 from engine.errors import InputError
 
@@ -23,12 +23,14 @@ app.command("segment")(files.segment)
 app.command("score")(files.score)
 app.command("supervoxels")(supervoxels.supervoxels)
 app.command("features")(features.features)
+app.command("diagnose")(diagnosis.diagnose)
 app.command("import")(library.import_cases)
 app.command("import-masks")(library.import_masks)
 app.command("models")(models.models)
 app.command("train")(models.train)
 app.command("tune")(models.tune)
 app.command("benchmark")(benchmark.benchmark)
+app.command("study")(diagnosis.study)
 
 
 @app.callback(invoke_without_command=True)

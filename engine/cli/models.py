@@ -24,8 +24,9 @@ def models(as_json: Json = False) -> None:
     """List the models, with their mean Dice on their validation cases."""
     from engine.reporting.model_cards import dice_text
     from engine.workflows.catalogue import describe_models
+    from engine.workflows.saved_classifiers import list_classifiers
 
-    rows = describe_models()
+    rows = [*describe_models(), *(one.description() for one in list_classifiers().values())]
     if as_json:
         print(json.dumps(rows))
         return

@@ -1,6 +1,6 @@
 """Which patients train, validate and test."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -11,3 +11,19 @@ def split_patients(patients: Iterable[str], seed: int) -> dict[str, str]:
     held_out = round(0.15 * len(shuffled))
     splits = ["val"] * max(held_out, 1) + ["test"] * held_out + ["train"] * len(shuffled)
     return dict(zip(shuffled, splits, strict=False))
+
+
+def patient_folds(patients: Sequence[str], labels: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Each row's fold. A patient's rows stay together, and each class is dealt evenly among the folds.
+
+    A patient with several classes is dealt with the rarest. The order of the rows does not matter.
+    """
+    names, owners = np.unique(patients, return_inverse=True)
+    rarity = np.argsort(np.argsort(np.bincount(labels), kind="stable"))
+    classes = np.full(len(names), len(rarity))
+    np.minimum.at(classes, owners, rarity[labels])
+    folds = np.empty(len(names), int)
+    folds[np.lexsort((np.random.default_rng(seed).random(len(names)), classes))] = (
+        np.arange(len(names)) % count
+    )
+    return np.asarray(folds[owners])

@@ -14,7 +14,7 @@ _DRAWS_AT_ONCE = 2_000_000
 
 
 @lru_cache(maxsize=4)
-def _resample_counts(count: int) -> np.ndarray:
+def resample_counts(count: int) -> np.ndarray:
     """(resamples, patients): how often each is drawn. The same draws serve every model and measure."""
     rng = np.random.default_rng(SEED)
     return np.array(
@@ -24,7 +24,7 @@ def _resample_counts(count: int) -> np.ndarray:
 
 def bootstrap_means(values: np.ndarray) -> np.ndarray:
     """(resamples, models). All models are resampled on the same patients."""
-    counts = _resample_counts(len(values))
+    counts = resample_counts(len(values))
     parts = np.array_split(counts, 1 + counts.size // _DRAWS_AT_ONCE)
     return np.asarray(np.concatenate([part.astype(float) @ values for part in parts]) / len(values))
 

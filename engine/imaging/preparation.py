@@ -19,6 +19,7 @@ PREPARATION_VERSION = 1
 # Adult brains with their CSF stay under 2,100 ml; a head with its skull is over 3,000 ml.
 BRAIN_ML = (100, 2400)
 _MAX_EXTENT_MM = 400
+_WIDEST_BRAIN_MM2 = 23_000
 _SAMPLE = (slice(None, None, 2),) * 3  # an eighth of the voxels is plenty for a statistic
 
 T = TypeVar("T")
@@ -140,3 +141,9 @@ def prepare(case: Case) -> PreparedCase:
     brain = regrid(native_brain.view(np.uint8), crop, grid).view(bool)
     reference = case.reference.on(grid) if case.reference else None
     return PreparedCase(case.name, sequences, brain, grid, reference)
+
+
+def has_skull(case: Case) -> bool:
+    """By the widest axial slice, so that it also serves a few slices."""
+    signal, grid = foreground(case)
+    return bool(signal.sum(axis=(1, 2)).max() * grid.spacing_mm[1:].prod() > _WIDEST_BRAIN_MM2)

@@ -125,7 +125,13 @@ def graph_figure(facts: Mapping[str, Any], edges: str, colour_by: str, *, flat: 
         showlegend=False,
     )
     x, y, z = (titled(f"{side} (mm)") for side in ("Towards the right", "Towards the front", "Upwards"))
-    scene = {"xaxis": x, "yaxis": y, "zaxis": z, "aspectmode": "data"}
+    scene = {
+        "xaxis": x,
+        "yaxis": y,
+        "zaxis": z,
+        "aspectmode": "data",
+        "camera": {"eye": {"x": 1.6, "y": 1.6, "z": 1.1}},
+    }
     return figure([links, *dots], x, y | {"scaleanchor": "x"}, 520, scene=scene)
 
 

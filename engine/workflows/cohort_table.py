@@ -1,13 +1,12 @@
 """A cohort's `cases.csv`: what is known of each case besides its scans."""
 
-import csv
 import datetime
-import io
 import re
 from pathlib import Path
 from typing import Any
 
 from engine.errors import InputError
+from engine.workflows.sheets import read_sheet
 
 _SPLITS = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -25,20 +24,12 @@ def table_beside(path: Path) -> Path | None:
 
 def read_cohort_table(path: Path) -> dict[str, dict[str, Any]]:
     """For each case's name, the values for its row in the database."""
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    header, rows = _below_header(path, text)
+    header, rows = read_sheet(path, str(path), "case", "the column of folder names", column_name)
     details: dict[str, dict[str, Any]] = {}
     for line, cells in rows:
         where = f"{path}, line {line},"
-        if any(cells[len(header) :]):
-            raise InputError(
-                f"{where} has more cells than the header. Put quotes around a cell with a comma."
-            )
         values = {column: cell for column, cell in zip(header, cells, strict=False) if column and cell}
-        if not values or [_column(cell) for cell in cells] == header:
+        if not values:
             continue
         name = values.pop("case", None)
         if name is None:
@@ -49,27 +40,7 @@ def read_cohort_table(path: Path) -> dict[str, dict[str, Any]]:
     return details
 
 
-def _below_header(path: Path, text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header is the first line with a 'case' cell, which also shows what separates cells."""
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-        header: list[str] = []
-        try:
-            header = next((names for cells in reader if "case" in (names := [*map(_column, cells)])), [])
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        except csv.Error as error:
-            if header:
-                raise InputError(
-                    f"{path}, line {reader.line_num}, has an unmatched quote. Remove it."
-                ) from error
-        if repeated := [name for name in header if name and header.count(name) > 1]:
-            raise InputError(f"{path} has two columns named '{repeated[0]}'. Rename one.")
-        if header:
-            return header, rows
-    raise InputError(f"{path} has no column named 'case'. Give that name to the column of folder names.")
-
-
-def _column(cell: str) -> str:
+def column_name(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().lower()).replace("tumor", "tumour")
 
 

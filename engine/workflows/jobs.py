@@ -23,9 +23,11 @@ from engine.workflows.runs import Kind, TrainingRequest, check_request
 if TYPE_CHECKING:
     from engine.workflows.selection import Selection
     from engine.workflows.stored_features import FeatureStore
+    from engine.workflows.study_request import StudyRequest
 
 Job = JobRow
 INTERACTIVE, BATCH, TRAINING = "interactive", "batch", "training"
+STAGED_TABLE = "table"
 _FEW_MASKS = 3
 
 _workers: dict[str, subprocess.Popen[bytes]] = {}
@@ -90,6 +92,30 @@ def submit_features(store: "FeatureStore", case_ids: Sequence[int], *, with_pict
     )
 
 
+def submit_study(request: "StudyRequest", table: bytes | None) -> int:
+    """`table` is the content of the file that the request names."""
+    staging = None if table is None else _staged_table(table)
+    return jobs.submit("study", BATCH, {"request": asdict(request), "staging": staging})
+
+
+def submit_diagnosis(case_id: int, segmenter: str | None) -> int:
+    return jobs.submit("diagnosis", INTERACTIVE, {"case_id": case_id, "segmenter": segmenter})
+
+
+def submit_table_diagnosis(classifier: str, name: str, table: bytes) -> int:
+    return jobs.submit(
+        "table_diagnosis",
+        INTERACTIVE,
+        {"classifier": classifier, "name": name, "staging": _staged_table(table)},
+    )
+
+
+def _staged_table(content: bytes) -> str:
+    with whole_folder(room("uploads") / (staging := new_name())) as folder:
+        (folder / STAGED_TABLE).write_bytes(content)
+    return staging
+
+
 def submit_run(kind: Kind, request: TrainingRequest, trials: int = 0) -> int:
     """Start or resume a training, or a search of so many trials."""
     check_request(kind, request)
@@ -130,7 +156,7 @@ def is_active(job: Job) -> bool:
 def cancel_job(job_id: int) -> None:
     job = jobs.get(job_id)
     jobs.cancel(job_id)
-    if job and job.status == "queued" and "staging" in job.arguments:  # no worker will clear it away
+    if job and job.status == "queued" and job.arguments.get("staging"):  # no worker will clear it away
         remove_folder(room("uploads") / job.arguments["staging"])
 
 

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 import numpy as np
 
 from engine.imaging.fingerprint import first_matches
-from engine.learning.cards import Card
 
 
 class Identified(Protocol):
@@ -18,9 +17,24 @@ class Identified(Protocol):
     fingerprint: Any
 
 
+class Trained(Protocol):
+    """A segmenter's card, or a classifier's."""
+
+    @property
+    def fingerprints(self) -> list[dict[str, str]]: ...
+
+    @property
+    def seen_cases(self) -> set[str]: ...
+
+
 def patients_of(rows: Sequence[Identified]) -> list[str]:
     """A name for each case's patient. Cases that share a patient or a scan get the same one."""
-    names = {row.patient: row.patient for row in rows}
+    return joined_patients([row.patient for row in rows], [row.scan_group for row in rows])
+
+
+def joined_patients(patients: Sequence[str], groups: Sequence[str | None]) -> list[str]:
+    """Patients who share a group get the same name."""
+    names = {patient: patient for patient in patients}
 
     def root(name: str) -> str:
         while names[name] != name:
@@ -28,14 +42,14 @@ def patients_of(rows: Sequence[Identified]) -> list[str]:
         return name
 
     holders: dict[str, str] = {}
-    for row in rows:
-        if row.scan_group and holders.setdefault(row.scan_group, row.patient) != row.patient:
-            first, second = sorted((root(holders[row.scan_group]), root(row.patient)))
+    for patient, group in zip(patients, groups, strict=True):
+        if group and holders.setdefault(group, patient) != patient:
+            first, second = sorted((root(holders[group]), root(patient)))
             names[second] = first
-    return [root(row.patient) for row in rows]
+    return [root(patient) for patient in patients]
 
 
-def seen_by(cards: Sequence[Card], rows: Sequence[Identified]) -> np.ndarray:
+def seen_by(cards: Sequence[Trained], rows: Sequence[Identified]) -> np.ndarray:
     """For each case, whether one of these models was trained or validated on its scans.
 
     Names are a poor guide, and count only where a fingerprint is missing.

@@ -21,30 +21,30 @@ from engine.workflows.models import Model
 _VALUES, _PICTURE = "features", "feature picture"
 
 
+def mask_files(rows: Sequence[StoredCase], model: Model | None) -> dict[int, str]:
+    """By the ids of the cases that have the model's mask, or else a reference. A new mask has a new name."""
+    if model:
+        return predictions.mask_files(model.key, PREPARATION_VERSION, *_scope(rows))
+    return {row.id: row.files[REFERENCE]["stored"] for row in rows if REFERENCE in row.files}
+
+
+def mask_obstacles(rows: Sequence[StoredCase], model: Model | None) -> dict[int, str]:
+    """By id, why cases neither have the mask nor can get it."""
+    files = mask_files(rows, model)
+    reasons = {
+        row.id: model.obstacle(row.name, row.files) if model else f"{row.name} has no reference mask."
+        for row in rows
+        if row.id not in files
+    }
+    return {case_id: reason for case_id, reason in reasons.items() if reason}
+
+
 @dataclass(frozen=True)
 class FeatureStore:
     """For one request, in one model's masks or else the references. Rows are of one cohort."""
 
     request: Request
     model: Model | None = None
-
-    def mask_files(self, rows: Sequence[StoredCase]) -> dict[int, str]:
-        """By the ids of the cases that have the mask. Another mask always has another file name."""
-        if self.model:
-            return predictions.mask_files(self.model.key, PREPARATION_VERSION, *_scope(rows))
-        return {row.id: row.files[REFERENCE]["stored"] for row in rows if REFERENCE in row.files}
-
-    def obstacles(self, rows: Sequence[StoredCase]) -> dict[int, str]:
-        """By id, why cases neither have the mask nor can get it."""
-        files = self.mask_files(rows)
-        reasons = {
-            row.id: self.model.obstacle(row.name, row.files)
-            if self.model
-            else f"{row.name} has no reference mask."
-            for row in rows
-            if row.id not in files
-        }
-        return {case_id: reason for case_id, reason in reasons.items() if reason}
 
     def features(self, rows: Sequence[StoredCase]) -> dict[int, CaseFeatures]:
         """By the ids of the cases that have them, in the order of `rows`."""
@@ -80,7 +80,7 @@ class FeatureStore:
         return f"{self.request.key} {self.model.name if self.model else ''}"
 
     def _find(self, kind: str, rows: Sequence[StoredCase]) -> dict[int, dict[str, Any]]:
-        files = self.mask_files(rows)
+        files = mask_files(rows, self.model)
         inputs = {row.id: _inputs(row, files[row.id]) for row in rows if row.id in files}
         found = case_results.find(kind, [self._key], *_scope(rows))
         return {one.case_id: one.values for one in found if inputs.get(one.case_id) == one.inputs}

@@ -20,6 +20,7 @@ from engine.imaging.reading import NamedFile, read_case
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows.benchmarking import run_benchmark
 from engine.workflows.catalogue import model_named
+from engine.workflows.jobs import STAGED_TABLE
 from engine.workflows.library import StoredCase, get_case, load_case, store_case
 from engine.workflows.models import find_model
 from engine.workflows.progress import Progress, part_of
@@ -157,6 +158,43 @@ def _each_case(
     return {"problems": problems}
 
 
+def study(progress: Progress, request: dict[str, Any], staging: str | None) -> Result:
+    from engine.workflows.study_request import StudyRequest
+    from engine.workflows.studying import run_study
+
+    table: dict[str, Any] = {"table": str(room("uploads") / staging / STAGED_TABLE)} if staging else {}
+    study_id, _ = run_study(StudyRequest(**(request | table)), progress)
+    return {"problems": [], "study": str(study_id)}
+
+
+def diagnosis(progress: Progress, case_id: int, segmenter: str | None) -> Result:
+    from engine.workflows.diagnosing import diagnose
+    from engine.workflows.feature_runs import stored_mask
+    from engine.workflows.saved_classifiers import scan_classifiers
+    from engine.workflows.stored_diagnoses import store_diagnosis
+
+    progress(0.3, f"Diagnosing {(row := get_case(case_id)).name}")
+    case = load_case(row)
+    found = diagnose(
+        case,
+        scan_classifiers(),
+        segmenter,
+        lambda name: stored_mask(row, case, model_named(name))[1],
+        row.tumour_type,
+    )
+    store_diagnosis(row, segmenter, found)
+    return {"problems": []}
+
+
+def table_diagnosis(progress: Progress, classifier: str, name: str, staging: str) -> Result:
+    from engine.reporting.estimates import estimate_rows
+    from engine.workflows.diagnosing import diagnose_table
+    from engine.workflows.saved_classifiers import classifier_named
+
+    found = diagnose_table(room("uploads") / staging / STAGED_TABLE, name, classifier_named(classifier))
+    return {"problems": [], "classifier": classifier, "rows": estimate_rows(found)}
+
+
 def training(progress: Progress, request: dict[str, Any]) -> Result:
     from engine.workflows.training import train_model
 
@@ -173,5 +211,18 @@ def searches(progress: Progress, request: dict[str, Any], trials: int) -> Result
 
 TASKS: dict[str, Callable[..., Result]] = {
     task.__name__: task
-    for task in (upload, segment, example, masks, benchmark, supervoxels, features, training, searches)
+    for task in (
+        upload,
+        segment,
+        example,
+        masks,
+        benchmark,
+        supervoxels,
+        features,
+        study,
+        diagnosis,
+        table_diagnosis,
+        training,
+        searches,
+    )
 }

@@ -33,6 +33,10 @@ def choose_cases(cases: list[StoredCase]) -> list[StoredCase]:
 
 def ask_for_a_case(text: str) -> None:
     lead(text)
+    link_to_cases()
+
+
+def link_to_cases() -> None:
     st.page_link(
         PAGES["Cases"], label="Go to Cases to add a patient's scans, or to open the synthetic example"
     )

@@ -13,7 +13,7 @@ from engine.reporting.standings import counted
 from engine.reporting.subgroups import group_labels, grouping_columns
 from engine.workflows import jobs
 from engine.workflows.library import StoredCase
-from engine.workflows.stored_features import FeatureStore
+from engine.workflows.stored_features import FeatureStore, mask_obstacles
 from pages.widgets.charts import chart, download_rows
 from pages.widgets.job_progress import offer_job
 from pages.widgets.page import addressed, file_stem, heading, notice, small_print
@@ -23,7 +23,7 @@ _NOT_YET = "No features have been computed for these settings yet."
 
 def features_view(store: FeatureStore, cases: Sequence[StoredCase]) -> str:
     """Returns its answer in a sentence."""
-    found, obstacles, alone = store.features(cases), store.obstacles(cases), len(cases) == 1
+    found, obstacles, alone = store.features(cases), mask_obstacles(cases, store.model), len(cases) == 1
     pictures = store.pictures(cases[0]) if alone else {}
     waiting = [
         case.id for case in cases if case.id not in obstacles and (case.id not in found or pictures is None)

@@ -15,7 +15,16 @@ from engine.workflows.jobs import ensure_workers
 
 PAGES = {
     name: f"pages/{name.lower()}.py"
-    for name in ("Overview", "Cases", "Compare", "Benchmark", "Supervoxels", "Features", "Models")
+    for name in (
+        "Overview",
+        "Cases",
+        "Compare",
+        "Benchmark",
+        "Supervoxels",
+        "Features",
+        "Diagnosis",
+        "Models",
+    )
 }
 _STYLE = Path(__file__).with_name("page.css")
 

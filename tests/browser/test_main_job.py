@@ -79,6 +79,7 @@ def test_upload_three_models_compare_and_restart(page, home, tmp_path):
         ("cases", "Add a patient's scans"),
         ("compare", "nothing to compare"),
         ("features", "no tumour to describe"),
+        ("diagnosis", "tells metastasis from glioblastoma"),
         ("models", "ready to run"),
         ("overview", "20 patients"),
         ("supervoxels", "no scan to cut"),

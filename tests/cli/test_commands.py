@@ -25,6 +25,7 @@ from tests.support import (
     tiny_settings,
     truncate,
     write_case,
+    write_table,
 )
 
 
@@ -253,3 +254,35 @@ def test_features_of_a_stored_cohort_by_slice(run, tmp_path):
     assert [row["case"] for row in csv.DictReader(output.out.splitlines())] == ["train-case", "val-case"]
     slices = csv.DictReader((tmp_path / "slices.csv").read_text().splitlines())
     assert {row["sequence"] for row in slices} == {"t2", "flair"}
+
+
+def test_a_study_of_a_table_is_saved_and_applied_to_new_rows(run, tmp_path):
+    table = write_table(tmp_path / "table.csv")
+    output = run(
+        "study",
+        table,
+        "--target",
+        "kind",
+        "--kind",
+        "wavelet-svm",
+        "--csv",
+        tmp_path / "out.csv",
+        "--save",
+        "mine",
+    )
+    assert "tells b from a" in output.out
+    rows = {row["pipeline"]: row for row in csv.DictReader((tmp_path / "out.csv").read_text().splitlines())}
+    lead, *_ = rows.values()
+    assert float(lead["auc_low"]) < 0.9 < float(lead["auc"]) <= float(lead["auc_high"])
+    assert (rows["Majority class"]["auc"], len(rows)) == ("0.5", 4)
+
+    (tmp_path / "new.csv").write_text("volume;case;signal;noise\n1;x;3,5;0\n1;y;-90;\n")
+    near, far = (
+        one["models"]["mine"]
+        for one in json.loads(run("diagnose", tmp_path / "new.csv", "--classifier", "mine", "--json").out)
+    )
+    assert (near["answer"], near["notices"], far["answer"], len(far["notices"])) == ("b", [], "a", 2)
+    assert {one["name"]: one["task"] for one in json.loads(run("models", "--json").out)}[
+        "mine"
+    ] == "classification"
+    assert "already a classifier" in run("study", table, "--target", "kind", "--save", "mine", status=2).err

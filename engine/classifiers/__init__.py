@@ -1,0 +1,1 @@
+"""Classifiers of tumours, and the cross-validation that compares them."""

@@ -1,0 +1,100 @@
+"""Nested cross-validation: each patient is answered by pipelines that were chosen and fitted without them."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from joblib import Parallel, cpu_count, delayed
+from sklearn import config_context
+
+from engine.classifiers.fitted import Fitted
+from engine.classifiers.plans import VOTE, VOTE_WEIGHTS, Pipeline, Plan, Samples
+from engine.classifiers.tuning import tuned_pipelines
+
+_LEAST_FITS_FOR_PROCESSES = 2000  # starting them takes seconds
+
+
+@dataclass
+class Crossed:
+    """One pipeline's answers for every row."""
+
+    chances: np.ndarray
+    shares: np.ndarray
+    """(rows, classes): of the training fold, from which the threshold follows."""
+    by_fold: list[Pipeline] = field(default_factory=list)
+    final: Pipeline | None = None
+    """Chosen in the same way from all the rows that may be trained on."""
+    shap: dict[str, np.ndarray] = field(default_factory=dict)
+    """(rows, classes) by feature; zero in the folds that did not select it."""
+    at_weights: dict[float, np.ndarray] = field(default_factory=dict)
+    """The vote's chances, had its first member had each weight."""
+    other_masks: dict[str, np.ndarray] = field(default_factory=dict)
+    """Chances from each segmenter's masks; NaN where it cannot be judged."""
+
+
+def cross_validate(
+    plan: Plan,
+    samples: Samples,
+    folds: np.ndarray,
+    seed: int,
+    progress: Callable[[float], None] = lambda share: None,
+    trainable: np.ndarray | None = None,
+) -> dict[str, Crossed]:
+    """With `trainable`, the rows for a final model, the answers are also explained."""
+    tested = [folds == fold for fold in np.unique(folds)]
+    explain = trainable is not None
+    tasks = [delayed(_fold)(plan, samples.rows(~rows), samples.rows(rows), seed, explain) for rows in tested]
+    if trainable is not None and trainable.any():
+        tasks.append(delayed(_fold)(plan, samples.rows(trainable), None, seed, False))
+    fits = 20 * len(tasks) * len(plan.selectors) * len(plan.classifiers) * max(len(folds) / 200, 1)
+    processes = (
+        int(os.environ.get("OMP_NUM_THREADS") or cpu_count()) if fits >= _LEAST_FITS_FOR_PROCESSES else 1
+    )
+    results: Iterator[dict[str, Crossed]] = Parallel(min(processes, len(tasks)), return_as="generator")(tasks)
+    crossed: dict[str, Crossed] = {}
+    for index, parts in enumerate(results):
+        progress((index + 1) / len(tasks))
+        for name, part in parts.items():
+            if index == len(tested):
+                crossed[name].final = part.by_fold[0]
+            else:
+                blank = np.zeros((len(folds), part.chances.shape[1]))
+                _merge(crossed.setdefault(name, Crossed(blank, blank.copy())), part, tested[index])
+    return crossed
+
+
+def _merge(whole: Crossed, part: Crossed, rows: np.ndarray) -> None:
+    whole.chances[rows], whole.shares[rows] = part.chances, part.shares
+    whole.by_fold += part.by_fold
+    for name in ("shap", "at_weights", "other_masks"):
+        for key, values in getattr(part, name).items():
+            getattr(whole, name).setdefault(key, np.zeros_like(whole.chances))[rows] = values
+
+
+def _fold(
+    plan: Plan, training: Samples, test: Samples | None, seed: int, explain: bool
+) -> Mapping[str, Crossed]:
+    found: dict[str, Crossed] = {}
+    with config_context(skip_parameter_validation=True):
+        for name, pipeline in tuned_pipelines(plan, training, seed).items():
+            if test is None:
+                found[name] = Crossed(np.empty(0), np.empty(0), [pipeline])
+                continue
+            model = Fitted(pipeline, training, seed)
+            places = test.positions(model.columns)
+            values, is_first = test.values[:, places], not found
+            found[name] = part = Crossed(model.chances(values, test.branches), model.shares, [pipeline])
+            if explain:
+                part.shap = dict(
+                    zip(model.columns, model.shap_values(values, test.branches).swapaxes(0, 1), strict=True)
+                )
+            if name == VOTE:
+                first, second = model.members_chances(values)
+                part.at_weights = {weight: weight * first + (1 - weight) * second for weight in VOTE_WEIGHTS}
+            for segmenter, others in test.other_masks.items() if is_first else ():
+                unknown = np.isnan(others).all(1, keepdims=True)
+                part.other_masks[segmenter] = np.where(
+                    unknown, np.nan, model.chances(others[:, places], test.branches)
+                )
+    return found

@@ -1,0 +1,65 @@
+import csv
+
+from playwright.sync_api import expect
+
+from benchmarks.browser import LONG_WAIT_MS
+from tests.browser.actions import click, download, pick
+from tests.support import store_phantoms, write_table
+
+
+def show(page, part):
+    page.get_by_role("radio", name=part, exact=True).click()
+
+
+def test_every_part_of_a_shipped_study(page, address, tmp_path):
+    page.goto(f"{address}/diagnosis?study=grade-radiomics")
+    expect(page.locator(".lead")).to_contain_text("RSV vote tells HGG from LGG")
+    expect(page.get_by_role("note")).to_contain_text("confounded with source")
+    expect(page.locator(".heatmap-label text")).to_have_count(18)
+    rows = list(csv.DictReader(download(page, "Download results", tmp_path).read_text().splitlines()))
+    expect(page.locator(".scores tbody tr")).to_have_count(len(rows))
+    show(page, "Curves")
+    expect(page.locator(".st-key-roc .legendtext")).to_have_count(3)
+    show(page, "Tests")
+    expect(page.locator(".scores thead")).to_contain_text("DeLong")
+    show(page, "Explanation")
+    expect(page.locator(".st-key-beeswarm .point")).to_have_count(15 * 76)
+    expect(page.locator(".st-key-waterfall .waterfalllayer .point")).to_have_count(13)
+    show(page, "Checks")
+    expect(page.get_by_text("Patients it has not seen")).to_be_visible()
+    pick(page, "Study", "Glioma grade, from complex networks")
+    expect(page.get_by_text("What splitting by slice is worth")).to_be_visible()
+
+
+def test_a_table_of_three_classes_from_upload_to_new_rows(page, address, tmp_path):
+    table = write_table(tmp_path / "table.csv", ["<b>a</b>", "b", "c"])
+    page.goto(f"{address}/diagnosis?view=New+study")
+    page.locator("input[type=file]").set_input_files(table)
+    pick(page, "Target", "signal")
+    click(page, "Run the study")
+    expect(page.get_by_role("alert")).to_contain_text("30 different values", timeout=LONG_WAIT_MS)
+    pick(page, "Target", "kind")
+    pick(page, "Kind of study", "Paper: wavelet co-occurrence")
+    click(page, "Run the study")
+    expect(page.locator(".lead")).to_contain_text("tells 3 classes apart", timeout=LONG_WAIT_MS)
+    show(page, "Explanation")
+    expect(page.locator(".st-key-dependence .legendtext").first).to_have_text("<b>a</b>")
+    click(page, "Save a classifier")
+    page.get_by_role("textbox", name="Name").fill("mine")
+    click(page, "Save")
+    expect(page.get_by_text("mine is saved")).to_be_visible()
+
+    page.goto(f"{address}/diagnosis?view=Classifiers")
+    page.locator("input[type=file]").set_input_files(table)
+    click(page, "Apply")
+    assert len(download(page, "Download estimates", tmp_path).read_text().splitlines()) == 31
+
+
+def test_a_case_gets_estimates_with_their_scope(page, address, tmp_path):
+    store_phantoms(tmp_path, "test")
+    page.goto(f"{address}/diagnosis?view=Diagnose+a+case")
+    click(page, "Diagnose")
+    expect(page.locator(".lead")).to_contain_text("Of 3 classifiers for test-case", timeout=LONG_WAIT_MS)
+    expect(page.locator(".waterfalllayer")).to_have_count(3)
+    expect(page.get_by_text("It knows only LGG and HGG")).to_have_count(3)
+    expect(page.get_by_text("glioma-or-meningioma is not offered")).to_be_visible()
