@@ -19,7 +19,12 @@ def main(cohort: str, split: str, subsets: list[str]) -> None:
         for subset, rows in dice.items():
             fewer = replace(case, sequences={name: case.sequences[name] for name in subset.split("+")})
             [found] = segment(fewer, [find_model(DEFAULT_MODEL)])
-            rows.append([Overlap.of(case.reference.region(one), found.mask.region(one)).dice for one in found.mask.regions])
+            rows.append(
+                [
+                    Overlap.of(case.reference.region(one), found.mask.region(one)).dice
+                    for one in found.mask.regions
+                ]
+            )
     for subset, rows in dice.items():
         print(f"{subset}, n = {len(rows)}:", " / ".join(f"{mean:.3f}" for mean in np.mean(rows, axis=0)))
 

@@ -26,7 +26,7 @@ _SMOOTHING, _SECOND = ((1.3530, -0.3531), (1.8151, 0.0902)), ((-1.3563, 0.3446),
 
 
 def subbands(
-    scan: Scan, box: Box, wavelet: str, levels: int, dtype: type = np.float64, *, with_low: bool = False
+    scan: Scan, box: Box, wavelet: str, levels: int, wanted: Sequence[str] = BANDS[1:]
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Of the periodic, undecimated transform, level by level in the order of `BANDS`. `box` may overhang."""
     for level in range(levels):
@@ -35,8 +35,8 @@ def subbands(
             both = _wavelet_matrices(size, wavelet, levels)[level]
             rows = np.arange(side.start, side.stop)
             operators.append({letter: one.take(rows, 0, mode="wrap") for letter, one in both.items()})
-        data, operators = _reached(scan, operators, dtype)
-        yield from _products(data, operators, BANDS if with_low else BANDS[1:])
+        data, operators = _reached(scan, operators, np.float64)
+        yield from _products(data, operators, wanted)
 
 
 def laplacian_of_gaussian(scan: Scan, box: Box, sigma_mm: float, spacing_mm: np.ndarray) -> np.ndarray:

@@ -1,36 +1,54 @@
 """PyRadiomics' 960 features of a sequence, as section 2.4 of the radiomics-ensemble paper chooses them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
+from numba import get_num_threads
 
 from engine.evaluation.lesions import count_lesions
 from engine.features import co_occurrence, filters, first_order, grey_groups, shape
-from engine.features.names import GLCM, LOG_SIGMAS_MM, RADIOMICS_IMAGES
+from engine.features.names import BANDS, GLCM, LOG_SIGMAS_MM, RADIOMICS_IMAGES
 from engine.features.protocol import Features, Panel, UnmeasurableError
 from engine.features.settings import RadiomicsSettings
-from engine.features.tumour import Lattice, Tumour
+from engine.features.tumour import Lattice, Scan, Tumour
 from engine.imaging.naming import ROLE_TITLES
 
 MOST_LEVELS = 4096
 _SPREAD = 100
+_BATCHES = RADIOMICS_IMAGES[:2], RADIOMICS_IMAGES[2:3], RADIOMICS_IMAGES[3:7], RADIOMICS_IMAGES[7:]
+"""Of about equal work, for threads. Wavelets that share their first pass stay together."""
+_MOST_THREADS = len(_BATCHES)
 
 
 def extract(tumour: Tumour, settings: RadiomicsSettings) -> Features:
-    lattice, form = Lattice.of(tumour.inside), shape.measures(tumour.inside, tumour.grid.spacing_mm)
-    parts: list[np.ndarray | list[float]] = [
-        [count_lesions(tumour.inside, tumour.grid.voxel_ml, settings.least_lesion_ml)]
-    ]
-    for sequence in tumour.scans:
-        images, statistics = lattice.blank(len(RADIOMICS_IMAGES)), []
-        for image, values in zip(images, _filtered(tumour, sequence, settings), strict=True):
-            image[lattice.places] = levels = _grey_levels(values, settings.bin_width)
-            statistics.append(
-                first_order.measures(values, levels, settings.shift, 1000 * tumour.grid.voxel_ml)
+    lattice, grid, textures = Lattice.of(tumour.inside), tumour.grid, []
+
+    def first_orders(names: Sequence[str], images: np.ndarray, scan: Scan) -> list[list[float]]:
+        found = []
+        for name, values in zip(names, _filtered(tumour, scan, names), strict=True):
+            images[RADIOMICS_IMAGES.index(name), lattice.places] = levels = _grey_levels(
+                values, settings.bin_width
             )
-        pairs = co_occurrence.measures(images, lattice.places, lattice.steps())[:, : len(GLCM)]
-        parts += [form, np.hstack([statistics, pairs, grey_groups.measures(images, lattice)]).ravel()]
-    return Features(np.concatenate(parts))
+            found.append(first_order.measures(values, levels, settings.shift, 1000 * grid.voxel_ml))
+        return found
+
+    with ThreadPoolExecutor(min(get_num_threads(), _MOST_THREADS)) as pool:
+        form = pool.submit(shape.measures, tumour.inside, grid.spacing_mm)
+        count = pool.submit(count_lesions, tumour.inside, grid.voxel_ml, settings.least_lesion_ml)
+        for sequence in tumour.scans:
+            images = lattice.blank(len(RADIOMICS_IMAGES))
+            parts = pool.map(
+                partial(first_orders, images=images, scan=_scan(tumour, sequence, settings)), _BATCHES
+            )
+            statistics = [row for rows in parts for row in rows]
+            pairs = co_occurrence.measures(images, lattice.places, lattice.steps())[:, : len(GLCM)]
+            textures += [
+                form.result(),
+                np.hstack([statistics, pairs, grey_groups.measures(images, lattice)]).ravel(),
+            ]
+    return Features(np.concatenate([[count.result()], *textures]))
 
 
 def picture(tumour: Tumour, settings: RadiomicsSettings) -> list[Panel]:
@@ -44,21 +62,34 @@ def picture(tumour: Tumour, settings: RadiomicsSettings) -> list[Panel]:
             aspect=tumour.pixel_aspect,
         )
         for sequence in tumour.scans
-        for title, values in zip(titles, _filtered(tumour, sequence, settings), strict=True)
+        for title, values in zip(
+            titles, _filtered(tumour, _scan(tumour, sequence, settings), RADIOMICS_IMAGES), strict=True
+        )
     ]
 
 
-def _filtered(tumour: Tumour, sequence: str, settings: RadiomicsSettings) -> Iterator[np.ndarray]:
-    """The region's values in each of `RADIOMICS_IMAGES`."""
-    scan, box, voxels = tumour.scan(sequence), tumour.box, tumour.voxels
-    scan = scan.standardised(_SPREAD) if settings.standardise else scan.as_stored()
-    yield scan.part(box).take(voxels)
-    for sigma in LOG_SIGMAS_MM:
-        yield (
-            filters.laplacian_of_gaussian(scan, box, sigma, tumour.grid.spacing_mm).take(voxels).astype(float)
-        )
-    for _, band in filters.subbands(scan, box, "coif1", 1, with_low=True):
-        yield band.take(voxels)
+def _scan(tumour: Tumour, sequence: str, settings: RadiomicsSettings) -> Scan:
+    return (
+        tumour.scan(sequence).standardised(_SPREAD)
+        if settings.standardise
+        else tumour.scan(sequence).as_stored()
+    )
+
+
+def _filtered(tumour: Tumour, scan: Scan, names: Sequence[str]) -> Iterator[np.ndarray]:
+    """The region's values in some of `RADIOMICS_IMAGES`, in their order."""
+    box, voxels = tumour.box, tumour.voxels
+    if "original" in names:
+        yield scan.part(box).take(voxels)
+    for name, sigma in zip(RADIOMICS_IMAGES[1:], LOG_SIGMAS_MM, strict=False):
+        if name in names:
+            yield (
+                filters.laplacian_of_gaussian(scan, box, sigma, tumour.grid.spacing_mm)
+                .take(voxels)
+                .astype(float)
+            )
+    if bands := [band for band in BANDS if f"wavelet-{band}" in names]:
+        yield from (image.take(voxels) for _, image in filters.subbands(scan, box, "coif1", 1, bands))
 
 
 def _grey_levels(values: np.ndarray, bin_width: float) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from engine.errors import InputError
 from engine.features.protocol import Features, Panel, UnmeasurableError
@@ -20,13 +21,17 @@ from engine.reporting.feature_tables import REFERENCE_MASK, CaseFeatures
 from engine.workflows.models import Model
 from engine.workflows.segmenting import segment
 
+_THREAD_POOLS = ThreadpoolController()
+
 
 def extract(case: Case, mask: LabelMap, request: Request) -> Features:
     """In the order of the columns of `request.sequences_of` the case."""
     columns = request.settings.columns(request.sequences_of(case.sequences))
     try:
         tumour = _tumour(case, mask, request)
-        found = request.entry.load().extract(tumour, request.settings)
+        # BLAS's idle threads spin, and would take the cores from the kernels that run between its products.
+        with _THREAD_POOLS.limit(limits=1, user_api="blas"):
+            found = request.entry.load().extract(tumour, request.settings)
     except UnmeasurableError as error:
         return Features(np.full(len(columns), np.nan), reason=str(error))
     named = dict(zip(request.settings.columns(list(tumour.scans)), found.values.tolist(), strict=True))

@@ -136,7 +136,7 @@ def test_a_box_of_the_log_is_that_of_itks_whole_image(box, sigma):
 def test_a_box_of_the_wavelets_is_that_of_the_whole_image_even_at_its_edges(box):
     data = np.random.default_rng(0).normal(size=(15, 40, 31))
     [expected] = pywt.swtn(np.pad(data, [(0, 1), (0, 0), (0, 1)], "wrap"), "coif1", 1, axes=(2, 1, 0))
-    found = dict(filters.subbands(Scan(data), box, "coif1", 1, with_low=True))
+    found = dict(filters.subbands(Scan(data), box, "coif1", 1, BANDS))
     assert tuple(found) == BANDS
     for name, band in found.items():
         assert band == pytest.approx(expected[name.replace("L", "a").replace("H", "d")][box])
