@@ -26,8 +26,10 @@ class Cleaning:
     least_enhancing_mm3: Annotated[int, Ge(0)] = 0
     """Less enhancing tumour than this, in all, is called non-enhancing core."""
     least_doubtful_mm3: Annotated[int, Ge(0)] = 0
-    """Smaller pieces are dropped if they do not enhance and the model is unsure of them. If this is set, so are
-    those of any size that do not enhance and of which it is nowhere sure."""
+    """Smaller pieces are dropped if they do not enhance and the model is unsure of them.
+
+    If this is set, so are those of any size that do not enhance and of which it is nowhere sure.
+    """
 
 
 def to_labels(probabilities: Mapping[str, np.ndarray], brain: np.ndarray, cleaning: Cleaning) -> np.ndarray:

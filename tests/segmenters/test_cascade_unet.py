@@ -7,10 +7,11 @@ import torch
 from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
 from engine.imaging.preparation import prepare
+from engine.imaging.reading import NamedFile, read_case
 from engine.segmenters.loading import build_segmenter, preset_settings
 from engine.workflows.models import find_model
 from engine.workflows.segmenting import segment
-from tests.support import THREE_LESIONS, dice, phantom, tiny_settings
+from tests.support import THREE_LESIONS, dice, phantom, shared, tiny_settings
 
 
 def segmented(case, *sequences):
@@ -27,6 +28,11 @@ def test_it_finds_separate_lesions():
 @pytest.mark.parametrize("sequences", [(), ("t1ce", "flair")])
 def test_a_healthy_brain_has_no_tumour(sequences):
     assert not segmented(phantom(spacing_mm=1.0, lesions=()), *sequences).mask.data.any()
+
+
+def test_the_healthy_atlas_has_no_tumour_from_its_t1_alone():
+    path = shared("atlas/sri24_t1_brain.nii.gz")
+    assert not segmented(read_case("atlas", {"t1": NamedFile(path, path.name)}), "t1").mask.data.any()
 
 
 @pytest.mark.parametrize("sequences", [("t1ce", "flair"), ("t1", "t2", "flair"), ("flair",)])
