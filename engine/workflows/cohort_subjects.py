@@ -15,9 +15,9 @@ from engine.features.names import NETWORK
 from engine.features.registry import Request
 from engine.imaging.preparation import PREPARATION_VERSION, has_skull
 from engine.reporting.feature_tables import CaseFeatures, columns_of
+from engine.reporting.standings import listed
 from engine.workflows.catalogue import all_models, model_named
 from engine.workflows.feature_runs import ensure_features, stored_mask
-from engine.workflows.feature_table import listed
 from engine.workflows.library import StoredCase, cohort_cases, ensure_fingerprints, load_case
 from engine.workflows.models import Model
 from engine.workflows.patients import patients_of, seen_by
@@ -27,6 +27,7 @@ from engine.workflows.studies import cohort_columns, require_column
 from engine.workflows.study_request import StudyRequest, Subjects, classes_of, with_changes
 
 _SLICES_A_PATIENT = 12
+_MOST_SWAPPED_UNASKED = 100  # cases: after a large benchmark, all would take hours
 
 
 @dataclass(frozen=True)
@@ -162,6 +163,7 @@ def _other_masks(
         found: list[CaseFeatures | None] = []
         for one, may in zip(masked, unseen, strict=True):
             may &= one.row.id in files or (model.name in asked and one.row.id not in obstacles)
+            may &= model.name in asked or sum(map(bool, found)) < _MOST_SWAPPED_UNASKED
             if may and model.is_imported:
                 may = predictions.of_case(one.row, PREPARATION_VERSION)[model.key].saw_case is False
             if may:

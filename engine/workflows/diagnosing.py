@@ -26,9 +26,10 @@ from engine.imaging.volume import LabelMap
 from engine.learning.cards import WEIGHTS_FILE
 from engine.reporting.feature_tables import REFERENCE_MASK
 from engine.reporting.feature_words import plain_name
+from engine.reporting.standings import listed
 from engine.segmenters.registry import DEFAULT_MODEL
 from engine.workflows.extracting import extract
-from engine.workflows.feature_table import Table, listed
+from engine.workflows.feature_table import Table
 from engine.workflows.models import find_model
 from engine.workflows.patients import seen_by
 from engine.workflows.saved_classifiers import Classifier, classifier_named

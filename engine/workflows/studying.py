@@ -2,8 +2,8 @@
 
 import re
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +30,7 @@ def run_study(request: StudyRequest, progress: Progress = silent) -> tuple[int, 
         from engine.workflows.cohort_subjects import cohort_subjects
 
         subjects, masked = cohort_subjects(request, part_of(progress, 0, 4))
-        progress = partial(_scaled, progress)
+        progress = part_of(progress, 1 / 3, 4 / 3)
     else:
         subjects, masked = table_subjects(request), []
     started, samples, plan = time.perf_counter(), subjects.samples, request.kind.plan
@@ -79,10 +79,6 @@ def run_study(request: StudyRequest, progress: Progress = silent) -> tuple[int, 
     return store_study(study), study
 
 
-def _scaled(progress: Progress, share: float, message: str) -> None:
-    progress(0.25 + 0.75 * share, message)
-
-
 def _cross_features(
     study: Study,
     training: Training,
@@ -100,9 +96,9 @@ def _cross_features(
     }
     steps = 1 + len(variants) + bool(subjects.slices)
 
-    def reporting(step: int, what: str) -> partial[None]:
+    def reporting(step: int, what: str) -> Callable[[float], None]:
         part_of(progress, step, steps)(0, f"Cross-validating {what}")
-        return partial(lambda share: part_of(progress, step, steps)(share, f"Cross-validating {what}"))
+        return lambda share: part_of(progress, step, steps)(share, f"Cross-validating {what}")
 
     crossed = cross_validate(plan, main, folds, seed, reporting(0, "the pipelines"), subjects.trainable)
     study.results += [result_of(name, one, patients) for name, one in crossed.items()]
@@ -151,8 +147,9 @@ def _varied(variant: Variant, subjects: Subjects, main: Samples) -> Samples | No
 
 def _baselines(subjects: Subjects, folds: np.ndarray, seed: int) -> dict[str, Crossed]:
     samples, count = subjects.samples, len(subjects.classes)
-    commonest = [np.bincount(samples.labels[folds != fold]).argmax() for fold in range(folds.max() + 1)]
-    found = {MAJORITY: Crossed(np.eye(count)[commonest][folds], np.ones((len(folds), count)))}
+    # Of all patients: among even classes, each training fold's own majority is its test fold's minority.
+    commonest = np.bincount(Patients.of(samples).labels).argmax()
+    found = {MAJORITY: Crossed(np.eye(count)[[commonest] * len(folds)], np.ones((len(folds), count)))}
     if subjects.volumes is not None:
         sizes = replace(samples.only([]), values=np.cbrt(subjects.volumes)[:, None], columns=["volume"])
         [crossed] = cross_validate(Plan(("all",), ("logistic",)), sizes, folds, seed).values()
@@ -161,7 +158,7 @@ def _baselines(subjects: Subjects, folds: np.ndarray, seed: int) -> dict[str, Cr
 
 
 def _slice_leak(
-    plan: Plan, slices: Samples, seed: int, progress: partial[None]
+    plan: Plan, slices: Samples, seed: int, progress: Callable[[float], None]
 ) -> dict[str, dict[str, Indices]]:
     """The same slices twice: split as the complex-network paper does, and split by patient."""
     found: dict[str, dict[str, Indices]] = {}

@@ -8,9 +8,11 @@ import numpy as np
 from engine.classifiers.plans import Samples
 from engine.classifiers.records import Source
 from engine.errors import InputError
-from engine.workflows.feature_table import Table, listed, screened
+from engine.reporting.standings import listed
+from engine.workflows.feature_table import Table
 from engine.workflows.patients import joined_patients
 from engine.workflows.study_request import StudyRequest, Subjects, classes_of
+from engine.workflows.table_screening import screened
 
 MOST_ROWS = 20_000
 _VOLUMES = ("shape_VoxelVolume$", "shape_MeshVolume$", r"(?i)^(tumou?r|lesion|wt)?[ _]?volume")

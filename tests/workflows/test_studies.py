@@ -134,7 +134,7 @@ def test_shipped_classifiers_are_offered_only_for_input_like_theirs():
     )
     assert (
         "outside the range"
-        in diagnose(noisy, [classifier_named("grade-network")], None, no_mask)["models"]["grade-network"][
+        in diagnose(noisy, [classifier_named("grade-radiomics")], None, no_mask)["models"]["grade-radiomics"][
             "notices"
         ][0]
     )
