@@ -74,7 +74,7 @@ def _moved(slices: Tensor, moves: Tensor, side: int) -> Tensor:
 
 
 class _ResponseNorm(nn.Module):
-    """AlexNet's local response normalisation. As a matrix product it is many times faster than PyTorch's."""
+    """AlexNet's local response normalisation. A matrix product sums the neighbouring channels."""
 
     def forward(self, features: Tensor) -> Tensor:
         channels = torch.arange(features.shape[1], device=features.device)

@@ -18,7 +18,7 @@ class Fitted:
 
     def __init__(self, pipeline: Pipeline, training: Samples, seed: int) -> None:
         self.pipeline, self._seed = pipeline, seed
-        self.columns = list(dict.fromkeys(name for member in pipeline.members for name in member.columns))
+        self.columns = pipeline.columns
         own = training.only(self.columns)
         self.shares = np.bincount(own.labels) / len(own.labels)
         self._scaler = Scaler.of(own.values)

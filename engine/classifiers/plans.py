@@ -57,6 +57,10 @@ class Pipeline:
     weights: list[float]
     """Of the first member, on each of EDPK's two branches."""
 
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for member in self.members for name in member.columns))
+
 
 def pipeline_name(selector: str, classifier: str) -> str:
     return f"{SELECTORS[selector]} + {CLASSIFIERS[classifier]}"

@@ -133,11 +133,9 @@ def by_fold(study: Study, result: Result, index: str) -> np.ndarray:
 def significance_rows(study: Study, first: Result, index: str) -> list[dict[str, str]]:
     """`first` against each other result, with Holm's correction down each column."""
     others, count = [one for one in ranked(study) if one is not first], max(study.folds) + 1
-    gaps = [
-        gap[~np.isnan(gap)]
-        for one in others
-        for gap in [(by_fold(study, first, index) - by_fold(study, one, index)).round(12)]
-    ]
+    own = by_fold(study, first, index)
+    differences = ((own - by_fold(study, one, index)).round(12) for one in others)
+    gaps = [gap[~np.isnan(gap)] for gap in differences]
     columns = {
         "DeLong (AUC)": [_delong_p(study, first, one) for one in others],
         "Wilcoxon": [wilcoxon(gap)[0] for gap in gaps],

@@ -88,13 +88,11 @@ def cohort_subjects(request: StudyRequest, progress: Progress) -> tuple[Subjects
             found.append(_features(one, features))
         return Samples(_matrix(found, names := columns_of(found)), names, labels, patients, branches)
 
-    main = (
-        samples({})
-        if request.kind.plan
-        else Samples(np.empty((len(rows), 0)), [], labels, patients, branches)
-    )
     if request.kind.plan:
+        main = samples({})
         main = replace(main, other_masks=_other_masks(request, masked, main, part_of(progress, 1, 2)))
+    else:
+        main = Samples(np.empty((len(rows), 0)), [], labels, patients, branches)
     for model in models:
         if seen := int(seen_by(model.cards, rows).sum()):
             notes.append(
@@ -116,13 +114,14 @@ def cohort_subjects(request: StudyRequest, progress: Progress) -> tuple[Subjects
         tumour_types=sorted({tumour_type_of(row.tumour_type) for row in rows} - {NOT_STATED})
         * (target != "tumour_type"),
     )
+    place_of = {row: index for index, row in enumerate(every)}
     subjects = Subjects(
         main,
         classes,
         [row.name for row in rows],
         source,
         notes,
-        {name: [texts[every.index(row)] for row in rows] for name, texts in columns.items()},
+        {name: [texts[place_of[row]] for row in rows] for name, texts in columns.items()},
         np.array([one.volume_ml for one in masked]),
         trainable,
         [row.fingerprint for row, may in zip(rows, trainable, strict=True) if may and row.fingerprint],
@@ -148,7 +147,8 @@ def _features(one: Masked, request: Request) -> CaseFeatures:
 
 
 def _matrix(found: Sequence[CaseFeatures | None], columns: Sequence[str]) -> np.ndarray:
-    return np.array([[one.value(name) if one else np.nan for name in columns] for one in found])
+    named = (one.named() if one else {} for one in found)
+    return np.array([[values.get(name) for name in columns] for values in named], float)
 
 
 def _other_masks(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -22,16 +23,16 @@ class Column:
     cells: Sequence[str]
     numbers: np.ndarray
 
-    @property
+    @cached_property
     def words(self) -> str:
         """Its name, as lower-case words."""
         return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name))).lower()
 
-    @property
+    @cached_property
     def filled(self) -> list[str]:
         return [cell for cell in self.cells if not is_gap(cell)]
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
         return bool(2 * np.isfinite(self.numbers).sum() >= len(self.filled))
 
@@ -59,7 +60,7 @@ class Table:
         if not rows:
             raise InputError(f"{name} has no rows below its header. Check that it is the right file.")
         self.name, self.lines = name, [line for line, _ in rows]
-        mark = decimal_mark(name, rows, range(len(header)))
+        mark = decimal_mark(name, rows)
         self.columns = [
             Column(title, cells, np.array([number_of(cell, mark) for cell in cells]))
             for title, cells in zip(header, zip(*(cells for _, cells in rows), strict=True), strict=True)

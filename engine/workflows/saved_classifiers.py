@@ -125,7 +125,7 @@ def card_of(study: Study, pipeline: str | None) -> ClassifierCard:
         raise unknown_name("pipeline that can be saved", pipeline, savable(study))
     result, training = savable(study)[pipeline], study.training
     if result.final:
-        columns = list(dict.fromkeys(name for member in result.final.members for name in member.columns))
+        columns = result.final.columns
         training = training.model_copy(
             update={"columns": columns, "values": training.samples().only(columns).values.tolist()}
         )

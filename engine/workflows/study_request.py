@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,7 @@ class StudyRequest:
     def kind(self) -> Recipe:
         return RECIPES[self.recipe]
 
-    @property
+    @cached_property
     def features(self) -> Request:
         usual = self.kind.features
         return Request(

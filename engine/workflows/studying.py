@@ -109,8 +109,8 @@ def _cross_features(
         str(weight): result_of("", Crossed(chances, lead.shares), patients).indices
         for weight, chances in lead.at_weights.items()
     }
-    finals = (member for one in crossed.values() if one.final for member in one.final.members)
-    training.columns = list(dict.fromkeys(name for member in finals for name in member.columns))
+    finals = (one.final for one in crossed.values() if one.final)
+    training.columns = list(dict.fromkeys(name for final in finals for name in final.columns))
     training.values = main.only(training.columns).values[subjects.trainable].tolist()
     for step, (name, samples) in enumerate(variants.items(), 1):
         alone = request.kind.variants[name].leave_one_out

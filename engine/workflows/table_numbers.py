@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
 
 from engine.errors import InputError
 from engine.workflows.sheets import Rows
@@ -41,11 +40,11 @@ def number_of(cell: str, mark: str) -> float:
     return number / (100 if cell.endswith("%") else 1) if abs(number) < 1e150 else math.nan
 
 
-def decimal_mark(name: str, rows: Rows, columns: Sequence[int]) -> str:
+def decimal_mark(name: str, rows: Rows) -> str:
     """The one that the cells show. A cell such as 1,234 shows neither."""
     shown: dict[str, tuple[int, str]] = {}
     doubtful = None
-    for line, cell in ((line, cells[at]) for line, cells in rows for at in columns):
+    for line, cell in ((line, cell) for line, cells in rows for cell in cells):
         if "," in cell or ("." in cell and "." not in shown):
             fits = [mark for mark in ".," if not math.isnan(number_of(cell, mark))]
             if len(fits) == 1:

@@ -34,7 +34,7 @@ def screened(
     table: Table, used: Sequence[Column], rows: np.ndarray, labels: np.ndarray, keep: Sequence[str]
 ) -> Screened:
     """The features among the columns that are not `used`, on the `rows` that have these labels."""
-    features, groups, dropped = {}, {}, dict[str, list[str]]()
+    features, groups, perfect, dropped = {}, {}, [], dict[str, list[str]]()
     gaps, notes, kept = Counter[str](), [], [table.column(name).name for name in keep]
     for whole in (one for one in table.columns if not any(one is other for other in used)):
         column = Column(whole.name, [whole.cells[at] for at in rows], whole.numbers[rows])
@@ -59,7 +59,7 @@ def screened(
                 for one in np.unique(labels)
             )
             if any(abs(area - 0.5) > 0.495 for area in sides):
-                dropped.setdefault("", []).append(column.name)
+                perfect.append(column.name)
         else:
             groups[column.name] = texts = column.texts()
             gaps[column.name] = texts.count(None)
@@ -67,7 +67,7 @@ def screened(
             features |= {
                 f"{column.name} = {level}": column.indicator(level) for level in levels[len(levels) == 2 :]
             }
-    if perfect := dropped.pop("", None):
+    if perfect:
         notes.append(
             f"Kept, but alone they tell the classes apart almost perfectly, so check that "
             f"they do not follow from the target: {listed(perfect)}."
