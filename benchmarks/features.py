@@ -17,10 +17,11 @@ import typer
 from benchmarks.timing import time_command, warm_seconds
 from engine.features.registry import FEATURE_SETS, Request
 from engine.features.tumour import Scan
-from engine.imaging.discovery import FoundCase, find_cases
+from engine.imaging.found import FoundCase
 from engine.imaging.nifti import encode_nifti
 from engine.imaging.reading import read_case
 from engine.workflows.extracting import extract, extract_files
+from engine.workflows.finding import find_cases
 
 _ONE_SEQUENCE = Request("radiomics", sequences=["t1ce"])
 

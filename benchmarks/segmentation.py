@@ -15,12 +15,13 @@ import typer
 from monai.networks.nets import SegResNet
 
 from benchmarks.timing import time_command, warm_seconds
-from engine.imaging.discovery import FoundCase, find_cases
+from engine.imaging.found import FoundCase
 from engine.imaging.naming import SEQUENCES
 from engine.imaging.preparation import prepare
 from engine.imaging.reading import read_case
 from engine.learning.devices import best_device, describe_device
 from engine.segmenters.registry import CONSENSUS, DEFAULT_MODEL
+from engine.workflows.finding import find_cases
 from engine.workflows.models import is_shipped, runnable_models
 from engine.workflows.segmenting import segment_to_file
 

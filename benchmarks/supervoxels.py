@@ -21,10 +21,10 @@ from benchmarks.timing import warm_seconds
 from engine.graphs.methods import METHODS, Cut, Target, supervoxels
 from engine.graphs.quality import reference_measures
 from engine.graphs.slic import COMPACTNESS
-from engine.imaging.discovery import find_cases
 from engine.imaging.preparation import PreparedCase, prepare
 from engine.imaging.reading import read_case
 from engine.workflows.cutting import cut_case
+from engine.workflows.finding import find_cases
 
 _SPACING = 7  # both peers place their seeds a whole number of voxels apart
 

@@ -1,6 +1,6 @@
 """Queries on the cases that have scans."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,14 @@ from sqlalchemy import delete, select, update
 from db.connection import changing, transaction
 from db.files import remove_folder, room
 from db.tables import CaseRow
+from engine.errors import InputError
 
 _HAS_SCANS = CaseRow.folder != ""
+_FINGERPRINTS = (
+    select(CaseRow.id, CaseRow.scan_group, CaseRow.fingerprint)
+    .where(_HAS_SCANS, CaseRow.scan_group.is_not(None))
+    .order_by(CaseRow.id)
+)
 
 
 def folder_of(case: CaseRow) -> Path:
@@ -41,10 +47,8 @@ def cohorts() -> list[str]:
 
 def fingerprints() -> Sequence[Any]:
     """Oldest first."""
-    columns = (CaseRow.id, CaseRow.scan_group, CaseRow.fingerprint)
-    query = select(*columns).where(_HAS_SCANS, CaseRow.scan_group.is_not(None)).order_by(CaseRow.id)
     with transaction() as session:
-        return session.execute(query).all()
+        return session.execute(_FINGERPRINTS).all()
 
 
 def sharing_scans(case: CaseRow) -> Sequence[Any]:
@@ -57,6 +61,16 @@ def sharing_scans(case: CaseRow) -> Sequence[Any]:
 def set_columns(case_id: int, **values: Any) -> None:
     with changing() as session:
         session.execute(update(CaseRow).filter_by(id=case_id).values(**values))
+
+
+def add(case: CaseRow, scan_group: Callable[[Any, Sequence[Any]], str]) -> CaseRow:
+    """`scan_group` is given its fingerprint and all stored ones, while no other case can be added."""
+    with changing() as session:
+        case.scan_group = scan_group(case.fingerprint, session.execute(_FINGERPRINTS).all())
+        if session.scalar(select(CaseRow.id).filter_by(cohort=case.cohort, name=case.name)):
+            raise InputError(f"Another import has just stored a case named {case.name} in '{case.cohort}'.")
+        session.add(case)
+    return case
 
 
 def save(case: CaseRow) -> CaseRow:

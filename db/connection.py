@@ -16,7 +16,7 @@ from db.tables import StateRow
 from engine.errors import InputError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-SCHEMA_REVISION = "0004"
+SCHEMA_REVISION = "0005"
 """The newest migration. Knowing it spares every start the import of Alembic."""
 
 

@@ -45,6 +45,10 @@ class CaseRow(Base):
     """Empty for a case of the shipped results, which has no scans."""
     files: Mapped[dict[str, Any]]
     """By role: `stored`, the file's name in the folder, and `uploaded`, the name it came with."""
+    origin_file: Mapped[str | None]
+    """In the folder: the way back to the uploaded grids, and the steps of preparation."""
+    confirmed_mask: Mapped[str | None]
+    """The file of the mask that someone has checked."""
     scan_digest: Mapped[str]
     fingerprint: Mapped[dict[str, Any] | None]
     scan_group: Mapped[str | None]

@@ -12,6 +12,7 @@ from engine.workflows.library import StoredCase
 from pages.widgets.case_list import SYNTHETIC, case_label
 from pages.widgets.job_progress import follow, followed_job, show_outcome, show_progress
 from pages.widgets.page import PAGES, file_stem, lead, notice, number_in_address, page, small_print
+from pages.widgets.preparation_steps import show_steps
 from pages.widgets.viewer import viewer
 
 NO_CONTRAST = "Without a T1ce scan, the models cannot assess the tumour core or the enhancing tumour."
@@ -91,7 +92,7 @@ def show_scores(case: StoredCase, results: list[ModelResult]) -> None:
             on_click="ignore",
         )
         for result in results:
-            mask, name = comparing.mask_bytes(case, result), f"{stem}_{result.model}.nii.gz"
+            mask, name = partial(comparing.mask_bytes, case, result), f"{stem}_{result.model}.nii.gz"
             label = "Mask of " + result.model.replace("_", r"\_")  # a label is Markdown
             st.download_button(label, mask, name, "application/gzip", on_click="ignore")
         if any(result.maps_file for result in results):
@@ -140,6 +141,7 @@ def show_case(cases: list[StoredCase]) -> None:
     viewer(payload(key, case, results))
     if results:
         show_scores(case, results)
+    show_steps(case)
     if case.assumed_scheme:
         small_print(f"The reference's labels are read as {case.assumed_scheme}.")
 

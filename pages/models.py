@@ -13,7 +13,7 @@ from pages.widgets.mask_import import mask_import_form
 from pages.widgets.model_card import model_card
 from pages.widgets.page import PAGES, addressed, lead, notice, page, small_print
 from pages.widgets.run_forms import run_form, run_list
-from pages.widgets.upload import clear_upload_form
+from pages.widgets.upload import release_uploads
 
 VIEWS = {
     "Cards": "",
@@ -69,7 +69,7 @@ with page("Models"):
     with st.container():
         job = show_outcome()
         if job and job.kind == "masks" and job.status == "done" and not problems_of(job):
-            clear_upload_form()
+            release_uploads()
 
     if view == "Cards":
         show_cards(described)

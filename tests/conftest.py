@@ -1,6 +1,9 @@
+import sys
+
 import pytest
 from hypothesis import settings
 
+from engine.cli.main import main
 from tests.support import write_case
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -19,3 +22,18 @@ def home(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def case_folder(tmp_path):
     return write_case(tmp_path / "patient-1")
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """The `tumorboard` command, in this process."""
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["tumorboard", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        output = capsys.readouterr()
+        assert ended.value.code == status, output.err
+        return output
+
+    return run

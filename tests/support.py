@@ -1,6 +1,8 @@
 """Inputs that many tests use."""
 
+import json
 import tempfile
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -8,11 +10,13 @@ import nibabel as nib
 import numpy as np
 import pytest
 
+from benchmarks.degrading import degrade, write_study
 from engine.evaluation.overlap import Overlap
-from engine.imaging.discovery import find_cases
+from engine.imaging.image_file import NamedFile
 from engine.imaging.phantom import make_phantom
-from engine.imaging.reading import NamedFile, read_case
+from engine.imaging.reading import read_found
 from engine.segmenters.registry import ARCHITECTURES
+from engine.workflows.finding import find_cases
 from engine.workflows.importing import import_case
 from engine.workflows.results import import_mask
 
@@ -73,7 +77,7 @@ def dice(reference, mask):
 
 def store_phantom(folder, name, seed=0, cohort="phantoms", **details):
     [found] = find_cases(write_case(folder / name, phantom(seed, 4.0)))
-    return import_case(found, cohort, details=details)
+    return import_case(replace(found, details=details), cohort)
 
 
 def store_mask(row, model, data, saw_case=None):
@@ -119,9 +123,9 @@ def write_case(folder, case=None, *, reference=True):
     return folder
 
 
-def read_folder(folder, scheme=None):
+def read_folder(folder, scheme=None, **uses):
     [found] = find_cases(folder)
-    return read_case(found.name, found.on_disk(folder.parent), scheme)
+    return read_found(found.corrected(uses), scheme)
 
 
 def truncate(path):
@@ -137,3 +141,26 @@ def write_table(path, classes="ab", count=30):
     ]
     path.write_text("\n".join(["patient,kind,signal,noise,volume", *lines]))
     return path
+
+
+def write_decathlon(folder):
+    case = phantom()
+    channels = np.stack([case.sequences[role].data for role in ("flair", "t1", "t1ce", "t2")], -1)
+    save(folder / "imagesTr/BRATS_001.nii.gz", channels.astype(np.float32), case.grid.affine)
+    save(folder / "labelsTr/BRATS_001.nii.gz", np.uint8([0, 2, 1, 3])[case.reference.data], case.grid.affine)
+    described = {
+        "modality": {"0": "FLAIR", "1": "T1w", "2": "t1gd", "3": "T2w"},
+        "labels": {"0": "background", "1": "edema", "2": "non-enhancing tumor", "3": "enhancing tumour"},
+    }
+    (folder / "dataset.json").write_text(json.dumps(described))
+    return folder
+
+
+@cache
+def clinic_scans():
+    """The phantom with a skull, as a clinic would scan it. With each scan, its true place."""
+    return degrade(phantom(), seed=0, pixel_mm=1.5)
+
+
+def write_clinic_study(folder, roles=("t1", "t1ce", "t2", "flair"), **tags):
+    return write_study(folder, {role: clinic_scans()[role][0] for role in roles}, **tags)

@@ -12,7 +12,7 @@ from engine.errors import InputError
 from engine.workflows.progress import Progress
 
 if TYPE_CHECKING:
-    from engine.imaging.discovery import FoundCase
+    from engine.imaging.found import FoundCase
 
 BAD_INPUT = 2
 
@@ -22,9 +22,19 @@ Cohort = Annotated[str, typer.Option(help="The cohort's name.")]
 Labels = Annotated[
     str | None,
     typer.Option(
-        help="What the masks' values mean: a scheme (brats2021, brats2023, brats2024, decathlon, "
+        help="What the masks' values mean: a scheme (brats2015, brats2021, brats2023, brats2024, decathlon, "
         "whole-tumour, tumour-core, enhancing), a mapping such as 1=core,2=oedema,4=enhancing, "
         "or an ITK-SNAP label file."
+    ),
+]
+
+Uses = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--use",
+        help="Settle what is open: t1=401 or t1ce=post (a series' number, a part of a name, or none), "
+        "grid=flair (whose grid masks go back to), drawn-on=t2 (of the reference mask), or "
+        "extractor=deepbet, hd-bet or none. Repeatable.",
     ),
 ]
 
@@ -94,9 +104,12 @@ class Batch:
                 except InputError as error:
                     self.fail(error)
 
-    def each_case(self, doing: str, paths: Sequence[Path], work: Callable[["FoundCase"], object]) -> None:
+    def each_case(
+        self, doing: str, paths: Sequence[Path], uses: list[str] | None, work: Callable[["FoundCase"], object]
+    ) -> None:
         """Results are named after their cases, so a second case of one name is refused."""
-        from engine.imaging.discovery import find_cases
+        from engine.imaging.found import parse_uses
+        from engine.workflows.finding import find_cases
 
         found: list[FoundCase] = []
         done: set[str] = set()
@@ -110,8 +123,16 @@ class Batch:
             work(case)
             done.add(case.name.casefold())
 
-        self.each("Finding", paths, lambda path: found.extend(find_cases(path)))
+        chosen = parse_uses(uses)
+        self.each(
+            "Finding", paths, lambda path: found.extend(case.corrected(chosen) for case in find_cases(path))
+        )
+        self.note_pseudonyms(found)
         self.each(doing, found, once)
+
+    def note_pseudonyms(self, found: Sequence["FoundCase"]) -> None:
+        if any(case.identity for case in found):
+            self.note("DICOM patients get pseudonyms. `tumorboard key PATH` lists who is who.")
 
     def finish(self) -> None:
         if self.failed:

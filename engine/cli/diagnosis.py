@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.cli.console import Batch, Json, Labels, progress_bar, tell, write_rows
+from engine.cli.console import Batch, Json, Labels, Uses, progress_bar, tell, write_rows
 from engine.errors import InputError
 
 
@@ -124,9 +124,10 @@ def diagnose(
         Path | None, typer.Option(dir_okay=False, help="A row for each case and classifier.")
     ] = None,
     labels: Labels = None,
+    uses: Uses = None,
 ) -> None:
     """Give each classifier's probabilities for each case. They are estimates, for research."""
-    from engine.imaging.discovery import FoundCase
+    from engine.imaging.found import FoundCase
     from engine.imaging.labels import parse_scheme
     from engine.reporting.estimates import estimate_rows, estimate_text
     from engine.workflows.diagnosing import diagnose_files, diagnose_table
@@ -155,7 +156,7 @@ def diagnose(
                 f"{' '.join(dict.fromkeys(diagnosis['not_offered'].values()))}"
             )
 
-    batch.each_case("Diagnosing", [path for path in cases if path not in tables], diagnose_one)
+    batch.each_case("Diagnosing", [path for path in cases if path not in tables], uses, diagnose_one)
     batch.each(
         "Diagnosing",
         [(path, one) for path in tables for one in chosen],

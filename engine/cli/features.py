@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.cli.console import Batch, Labels, tell, write_rows
+from engine.cli.console import Batch, Labels, Uses, tell, write_rows
 from engine.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def features(
         Path | None, typer.Option(dir_okay=False, help="Of the network set: a row for each slice.")
     ] = None,
     labels: Labels = None,
+    uses: Uses = None,
 ) -> None:
     """Compute features of each case's tumour: a row per case."""
     from engine.features.registry import Request
@@ -50,7 +51,7 @@ def features(
     found = (
         _of_cohort(batch, cohort, request, model)
         if cohort
-        else _of_files(batch, cases or [], request, model, labels)
+        else _of_files(batch, cases or [], request, model, labels, uses)
     )
     tell(
         "Warning",
@@ -66,9 +67,14 @@ def features(
 
 
 def _of_files(
-    batch: Batch, paths: list[Path], request: "Request", model: str | None, labels: str | None
+    batch: Batch,
+    paths: list[Path],
+    request: "Request",
+    model: str | None,
+    labels: str | None,
+    uses: list[str] | None,
 ) -> list["CaseFeatures"]:
-    from engine.imaging.discovery import FoundCase
+    from engine.imaging.found import FoundCase
     from engine.imaging.labels import parse_scheme
     from engine.workflows.extracting import extract_files
     from engine.workflows.models import find_model
@@ -80,7 +86,7 @@ def _of_files(
         tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
         found.append(one)
 
-    batch.each_case("Measuring", paths, extract_one)
+    batch.each_case("Measuring", paths, uses, extract_one)
     return found
 
 

@@ -6,21 +6,36 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.cli.console import Batch, Cases, Json, Labels, tell, write_rows
+from engine.cli.console import Batch, Cases, Json, Labels, Uses, tell, write_rows
+from engine.errors import InputError
 from engine.segmenters.registry import DEFAULT_MODEL
 
 
 def inspect(file: Path, as_json: Json = False) -> None:
-    """Show a NIfTI file's geometry, as stored."""
-    from engine.workflows.inspecting import inspect_file
+    """Show a file's geometry as stored, or that of each file and DICOM series of a folder or zip."""
+    from engine.workflows.inspecting import inspect_all, inspect_file, is_one_file
 
-    facts = inspect_file(file)
+    listed = [inspect_file(file)] if is_one_file(file) else inspect_all(file)
     if as_json:
-        print(json.dumps(facts))
+        print(json.dumps(listed[0] if len(listed) == 1 else listed))
         return
-    tell("Warning", *facts.pop("warnings"))
-    for name, value in facts.items():
-        print(f"{name:<12} {' x '.join(map(str, value)) if isinstance(value, list) else value}")
+    for facts in listed:
+        tell("Warning", *facts.pop("warnings"))
+        for name, value in facts.items():
+            print(f"{name:<12} {' x '.join(map(str, value)) if isinstance(value, list) else value}")
+        print()
+
+
+def key(
+    cases: Cases,
+    csv: Annotated[Path | None, typer.Option(dir_okay=False, help="Default: standard output.")] = None,
+) -> None:
+    """List who the pseudonyms of DICOM cases stand for. Keep the list apart from the results."""
+    from engine.workflows.finding import find_cases, key_rows
+
+    if not (rows := [row for path in cases for row in key_rows(find_cases(path))]):
+        raise InputError("There is no DICOM among these files, and only DICOM patients get pseudonyms.")
+    write_rows(rows, csv)
 
 
 def segment(
@@ -32,9 +47,10 @@ def segment(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Also write <case>_map-WT.nii.gz and the other maps.")
     ] = False,
+    uses: Uses = None,
 ) -> None:
     """Write each case's mask: 1 core, 2 oedema, 3 enhancing tumour, on the input's own grid."""
-    from engine.imaging.discovery import FoundCase
+    from engine.imaging.found import FoundCase
     from engine.imaging.naming import titles
     from engine.reporting.comparison import unassessed_note
     from engine.workflows.models import find_model
@@ -50,7 +66,7 @@ def segment(
             f"{case.name}: {volumes}{unassessed_note(result.mask.regions)} (from {titles(result.sequences)})"
         )
 
-    batch.each_case("Segmenting", cases, segment_one)
+    batch.each_case("Segmenting", cases, uses, segment_one)
     batch.finish()
 
 

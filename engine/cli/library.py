@@ -1,40 +1,90 @@
 """Commands that store cases and masks."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from engine.cli.console import Batch, Cohort, Labels, tell
+from engine.cli.console import Batch, Cohort, Labels, Uses, progress_bar, tell, write_rows
 from engine.errors import InputError
+
+if TYPE_CHECKING:
+    from engine.imaging.found import FoundCase
+    from engine.imaging.labels import Scheme
 
 
 def import_cases(
     path: Annotated[Path, typer.Argument(help="A case's folder or zip, or a folder of those.")],
     cohort: Cohort,
     labels: Labels = None,
+    uses: Uses = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show, as CSV, what the files and the table are taken for.")
+    ] = False,
 ) -> None:
-    """Store cases, with the cases.csv beside them if there is one. Safe to run again."""
-    from engine.imaging.discovery import FoundCase
+    """Store cases, with the cases.csv or cases.xlsx beside them if there is one. Safe to run again."""
+    from engine.imaging.discovery import members_at
+    from engine.imaging.found import parse_uses
     from engine.imaging.labels import parse_scheme
-    from engine.workflows.importing import import_case, plan_import
+    from engine.workflows.import_plan import plan_import, preview_rows
+    from engine.workflows.library import require_name
+
+    require_name("cohort", cohort)
+    scheme, plan = parse_scheme(labels), plan_import(members_at(path), str(path), parse_uses(uses))
+    tell("Warning", *plan.notes)
+    if dry_run:
+        write_rows(preview_rows(plan.cases), None)
+    else:
+        _import_all(plan.cases, cohort, scheme)
+
+
+def download(
+    name: Annotated[
+        Literal["msd"], typer.Argument(help="msd: the Decathlon's 484 labelled gliomas, 7.6 GB.")
+    ],
+    cohort: Cohort = "msd",
+    url: Annotated[str | None, typer.Option(help="A mirror of the archive.")] = None,
+    md5: Annotated[str | None, typer.Option(help="Its checksum, if it is another archive.")] = None,
+) -> None:
+    """Fetch a public data set and import it. Safe to run again."""
+    from engine.imaging.naming import REFERENCE
+    from engine.workflows import downloading
+    from engine.workflows.finding import find_cases
+    from engine.workflows.library import require_name
+
+    require_name("cohort", cohort)
+    tell("Note", downloading.MSD_TERMS)
+    with progress_bar() as progress:
+        archive = downloading.download(url or downloading.MSD_URL, md5 or downloading.MSD_MD5, progress)
+    labelled = [
+        case
+        for case in find_cases(archive)
+        if case.problem or any(one.role == REFERENCE for one in case.entries)
+    ]
+    _import_all([replace(case, details={"tumour_type": "glioma"}) for case in labelled], cohort, None)
+    archive.unlink()
+
+
+def _import_all(found: Sequence["FoundCase"], cohort: str, scheme: "Scheme | None") -> None:
+    from engine.workflows.importing import import_case
     from engine.workflows.library import repeats_of
 
-    scheme, plan = parse_scheme(labels), plan_import(path, cohort)
     stored: set[int] = set()
 
-    def import_one(case: FoundCase) -> None:
-        row = import_case(case, cohort, scheme, plan.details.get(case.name))
+    def import_one(case: "FoundCase") -> None:
+        row = import_case(case, cohort, scheme)
         tell("Warning", *(f"{row.name}: {warning}" for warning in row.warnings))
         tell("Warning", *filter(None, [repeats_of(row)]))
         if row.assumed_scheme:
             batch.note(f"Masks with these labels are read as {row.assumed_scheme}.")
         stored.add(row.id)
 
-    tell("Warning", *plan.notes)
     batch = Batch()
-    batch.each("Importing", plan.cases, import_one)
-    print(f"Imported {len(stored)} of {len(plan.cases)} cases into '{cohort}'.")
+    batch.note_pseudonyms(found)
+    batch.each("Importing", found, import_one)
+    print(f"Imported {len(stored)} of {len(found)} cases into '{cohort}'.")
     batch.finish()
 
 
@@ -49,7 +99,8 @@ def import_masks(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the matching.")] = False,
 ) -> None:
     """Store another tool's or reader's masks of a cohort's cases, as a model. Safe to run again."""
-    from engine.imaging.discovery import Entry, files_in
+    from engine.imaging.discovery import files_in
+    from engine.imaging.found import Entry
     from engine.imaging.labels import parse_scheme
     from engine.workflows.catalogue import require_free_name
     from engine.workflows.imported_masks import OVERLAP_ANSWERS, match_masks

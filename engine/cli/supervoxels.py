@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.cli.console import Batch, Cases, Labels, tell, write_rows
+from engine.cli.console import Batch, Cases, Labels, Uses, tell, write_rows
 
 
 def supervoxels(
@@ -27,10 +27,11 @@ def supervoxels(
     csv: Annotated[Path | None, typer.Option(dir_okay=False, help="Default: standard output.")] = None,
     out: Annotated[Path | None, typer.Option(file_okay=False, help="Gets <case>_<method>.nii.gz.")] = None,
     labels: Labels = None,
+    uses: Uses = None,
 ) -> None:
     """Cut each case into supervoxels, and measure them: a row per case and method."""
     from engine.graphs.methods import METHODS, Cut, require_method
-    from engine.imaging.discovery import FoundCase
+    from engine.imaging.found import FoundCase
     from engine.imaging.labels import parse_scheme
 
     names = list(METHODS if "all" in (methods or ()) else dict.fromkeys(methods or ["vccs"]))
@@ -46,6 +47,6 @@ def supervoxels(
         tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
         rows.extend(measured)
 
-    batch.each_case("Cutting", cases, cut_one)
+    batch.each_case("Cutting", cases, uses, cut_one)
     write_rows(rows, csv)
     batch.finish()

@@ -15,8 +15,7 @@ from numba import njit
 from engine.errors import InputError
 from engine.features.protocol import UnmeasurableError
 from engine.imaging.grid import Box, Grid, bounding_box, regrid
-from engine.imaging.nifti import MAX_VOXELS
-from engine.imaging.preparation import background_of
+from engine.imaging.image_file import MAX_VOXELS
 from engine.imaging.volume import STRUCTURE_TITLES, LabelMap, Volume
 
 DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])
@@ -82,7 +81,7 @@ class Tumour:
 
     def scan(self, sequence: str) -> Scan:
         volume = self.scans[sequence]
-        return Scan(volume.data, float(background_of(volume)))
+        return Scan(volume.data, float(volume.background))
 
     @cached_property
     def voxels(self) -> np.ndarray:
@@ -124,7 +123,7 @@ def tumour_of(scans: Mapping[str, Volume], mask: LabelMap, region: str, voxel_mm
 
     def moved(scan: Volume) -> Volume:
         # Resampling fills in with zeros, which must then be the background.
-        data = scan.data - np.float32(shift) if resampled and (shift := background_of(scan)) else scan.data
+        data = scan.data - np.float32(shift) if resampled and (shift := scan.background) else scan.data
         return Volume(regrid(data, scan.grid, grid, smooth=True), grid)
 
     return Tumour({name: moved(scan) for name, scan in scans.items()}, grid, box, inside)

@@ -1,144 +1,231 @@
-"""Finds cases and their files in folders, zips and uploads, from names alone."""
+"""Finds cases among files, from their names, their layout and DICOM's headers."""
 
 import os
-import shutil
-import zipfile
-import zlib
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import IO
 
 from engine.errors import InputError
-from engine.imaging.naming import MAP_MARK, REFERENCE, ROLE_TITLES, SEQUENCES, is_nifti, role_of, stem
-from engine.imaging.reading import NamedFile
+from engine.imaging.archives import Member, Source, members_of
+from engine.imaging.found import Entry, FoundCase
+from engine.imaging.layouts import bids_cases, dataset_cases, is_bids, is_in_dataset
+from engine.imaging.naming import (
+    FORMATS,
+    REFERENCE,
+    SEQUENCES,
+    after_treatment,
+    case_of_file,
+    is_image,
+    role_of,
+    stem,
+)
 
-MAX_ZIP_ENTRIES = 50_000
-MAX_UNZIPPED_FILE_BYTES = 2 * 1024**3
+_NEVER_DICOM = (
+    ".json",
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".md",
+    ".xlsx",
+    ".pdf",
+    ".png",
+    ".jpg",
+    ".raw",
+    ".zraw",
+    ".gz",
+)
 
-Source = Path | IO[bytes]
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A NIfTI file: on disk, uploaded, or a member of a zip that is either."""
-
-    name: str
-    role: str | None
-    source: Source
-    member: str | None = None
-
-    def on_disk(self, folder: Path) -> NamedFile:
-        """The file itself if it is on disk already, else a copy in `folder`."""
-        if isinstance(self.source, Path) and self.member is None:
-            return NamedFile(self.source, self.name)
-        # Named by role, so that no name in a zip or an upload decides where it is written.
-        path = folder / f"{self.role}{'.nii.gz' if self.name.lower().endswith('.gz') else '.nii'}"
-        with ExitStack() as stack:
-            if self.member is not None:
-                archive = stack.enter_context(_open_zip(self.source, f"The zip with {self.name}"))
-                file = stack.enter_context(archive.open(self.member))
-            elif not isinstance(self.source, Path):
-                file = self.source
-                file.seek(0)
-            shutil.copyfileobj(file, stack.enter_context(path.open("wb")))
-        return NamedFile(path, self.name)
+Folders = dict[PurePosixPath, list[Entry]]
 
 
-@dataclass(frozen=True)
-class FoundCase:
-    name: str
-    entries: tuple[Entry, ...]
-    problem: str | None = None
-    """Why its files could not be listed. Raised when it is read, so that it fails alone."""
-
-    def by_role(self, *, with_reference: bool = True) -> dict[str, Entry]:
-        if self.problem:
-            raise InputError(self.problem)
-        chosen: dict[str, Entry] = {}
-        for entry in self.entries:
-            if entry.role is None or (entry.role == REFERENCE and not with_reference):
-                continue
-            if entry.role in chosen:
-                raise InputError(
-                    f"{self.name} has two files for {ROLE_TITLES[entry.role]}: "
-                    f"{chosen[entry.role].name} and {entry.name}. "
-                    "Keep one, and give each patient a folder of their own."
-                )
-            chosen[entry.role] = entry
-        return chosen
-
-    def on_disk(self, folder: Path, *, with_reference: bool = True) -> dict[str, NamedFile]:
-        entries = self.by_role(with_reference=with_reference)
-        return {role: entry.on_disk(folder) for role, entry in entries.items()}
-
-
-def find_cases(path: Path) -> list[FoundCase]:
-    """The cases in a zip, in a case's folder, or in a folder of those."""
+def members_at(path: Path) -> list[Member]:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
-    if path.is_file() and path.suffix.lower() == ".zip":
-        return _cases_in_zip(path, path.name)
-    if path.is_file():
-        raise InputError(f"{path} is one file. Give the folder or zip with all of the case's scans.")
-    cases = list(_cases_in_folder(path))
-    if not cases:
-        raise InputError(f"{path} holds no NIfTI files (.nii or .nii.gz). Convert DICOM with dcm2niix.")
-    return cases
+    # A link keeps its own name; only "." and ".." need resolving.
+    return list(members_of(path.name if path.name.strip(".") else path.resolve().name, path))
 
 
-def cases_in_upload(files: Sequence[tuple[str, IO[bytes]]]) -> list[FoundCase]:
-    """The cases in each zip, and one of the loose files. A loose file beside one zipped case joins it."""
-    cases, loose = [], []
-    for name, file in files:
-        if name.lower().endswith(".zip"):
-            cases += _cases_in_zip(file, name)
-        else:
-            loose += files_in_upload([(name, file)])
-    if len(cases) == 1 and not _has_scan(loose):
-        return [FoundCase(cases[0].name, (*cases[0].entries, *loose))]
-    return [*cases, FoundCase(_shared_name(loose), tuple(loose))] if loose else cases
+def cases_among(members: Sequence[Member], secret: Callable[[], bytes]) -> list[FoundCase]:
+    """`secret` gives the key of pseudonyms, and is called only if there is DICOM."""
+    entries = _entries(members)
+    cases = [FoundCase(member.path.name, (), member.problem) for member in members if member.problem]
+    for description in (member for member in members if member.path.name == "dataset.json"):
+        if listed := [path for path in entries if is_in_dataset(path, description.path.parent)]:
+            cases += dataset_cases(description, [entries.pop(path) for path in listed])
+    cases += bids_cases(
+        [entries.pop(path) for path in [path for path, one in entries.items() if is_bids(one)]]
+    )
+
+    others = [
+        one
+        for one in members
+        if not (one.problem or is_image(one.path.name) or one.path.name.lower().endswith(_NEVER_DICOM))
+    ]
+    if others:
+        cases += _with_masks(_dicom(others, secret), entries)
+    return _in_natural_order([*cases, *_by_folder(entries)])
+
+
+def files_among(members: Sequence[Member], where: str) -> list[Entry]:
+    """Every image file, named by its path below the folder or archive that was given."""
+    for member in members:
+        if member.problem:
+            raise InputError(member.problem)
+    entries = _entries(members)
+    if not entries:
+        raise InputError(f"{where} holds no {FORMATS} files. Check the path.")
+    return [replace(one, name="/".join(path.parts[1:]) or path.name) for path, one in entries.items()]
 
 
 def files_in(path: Path) -> list[Entry]:
-    """Every NIfTI file in a folder, at any depth, or in a zip. Each is named by its path in there."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist. Check the path.")
-    if path.is_file():
-        return _files_in_one(path.name, path)
-    paths = [file for file in sorted(path.rglob("*")) if _is_wanted(file) and file.is_file()]
-    if not paths:
-        raise InputError(f"{path} holds no NIfTI files (.nii or .nii.gz). Check the path.")
-    return [Entry(file.relative_to(path).as_posix(), role_of(file.name), file) for file in paths]
+    return files_among(members_at(path), str(path))
 
 
-def files_in_upload(files: Sequence[tuple[str, IO[bytes]]]) -> list[Entry]:
-    return [entry for name, file in files if not name.startswith("._") for entry in _files_in_one(name, file)]
+def files_in_upload(files: Iterable[tuple[str, Source]]) -> list[Entry]:
+    members = [member for name, file in files for member in members_of(name, file)]
+    return files_among(members, "The upload") if members else []
 
 
-def _files_in_one(name: str, source: Source) -> list[Entry]:
-    if name.lower().endswith(".zip"):
-        return [
-            Entry(str(path), role_of(path.name), source, member) for path, member in _zipped(source, name)
+def image_files(folder: Path) -> list[Path]:
+    files = (path for path in sorted(folder.iterdir()) if is_image(path.name) and not path.is_dir())
+    return [path for path in files if any(members_of(path.name, path))]
+
+
+def _entries(members: Sequence[Member]) -> dict[PurePosixPath, Entry]:
+    beside: dict[PurePosixPath, dict[str, Member]] = defaultdict(dict)
+    entries = {}
+    for member in members:
+        path = member.path
+        beside[path.parent][path.name] = member
+        if is_image(path.name):
+            while path in entries:  # two uploads of one name must both be seen
+                path = path.with_name(f"{path.name} ")
+            entries[path] = Entry(member.path.name, role_of(member.path.name), member, beside[path.parent])
+    return entries
+
+
+def _dicom(
+    members: Sequence[Member], secret: Callable[[], bytes]
+) -> list[tuple[PurePosixPath | None, FoundCase]]:
+    from engine.imaging.dicom import studies_in
+    from engine.imaging.dicom_cases import dicom_cases
+
+    return dicom_cases(studies, secret()) if (studies := studies_in(members)) else []
+
+
+def _with_masks(
+    studies: Sequence[tuple[PurePosixPath | None, FoundCase]], entries: dict[PurePosixPath, Entry]
+) -> Iterator[FoundCase]:
+    """Takes the image files in a study's folder out of `entries`. They may be named after the patient."""
+    for folder, case in studies:
+        paths = [
+            path
+            for path in entries
+            if (folder and folder in path.parents) or (len(studies) == 1 and len(path.parts) == 1)
         ]
-    if not is_nifti(name):
-        raise InputError(f"{name} is not a NIfTI file (.nii or .nii.gz) or a zip. Remove it.")
-    return [Entry(name, role_of(name), source)]
+        files = []
+        for number, entry in enumerate((entries.pop(path) for path in paths), 1):
+            name = f"File {number}" if case.identity and case.identity.may_be_in(entry.name) else entry.name
+            is_mask = entry.role == REFERENCE
+            files.append(
+                replace(
+                    entry,
+                    name=name,
+                    role=REFERENCE if is_mask else None,
+                    reason="" if is_mask else "it lies among DICOM",
+                )
+            )
+        yield replace(case, entries=(*case.entries, *files))
 
 
-def nifti_files(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.iterdir()) if _is_wanted(path) and not path.is_dir()]
-
-
-def _is_wanted(path: PurePosixPath | Path) -> bool:
-    is_side_file = path.name.startswith("._") or "__MACOSX" in path.parts or MAP_MARK in path.name
-    return is_nifti(path.name) and not is_side_file
-
-
-def _has_scan(entries: Sequence[Entry]) -> bool:
+def _has_scan(entries: Iterable[Entry]) -> bool:
     return any(entry.role in SEQUENCES for entry in entries)
+
+
+def _by_folder(entries: dict[PurePosixPath, Entry]) -> list[FoundCase]:
+    folders: Folders = defaultdict(list)
+    for path, entry in entries.items():
+        folders[path.parent].append(entry)
+    _join_sequence_folders(folders)
+    with_scans = {folder: held for folder, held in folders.items() if _has_scan(held)}
+    # What lies below a case's folder is its by-products, but an upload's top is no folder of the user's.
+    tops = {
+        folder: held
+        for folder, held in with_scans.items()
+        if not any(above.name and above in with_scans for above in folder.parents)
+    }
+    per_archive: dict[PurePosixPath | None, int] = defaultdict(int)
+    for held in tops.values():
+        per_archive[_archive(held)] += 1
+
+    cases = []
+    for folder, held in tops.items():
+        if (archive := _archive(held)) and per_archive[archive] == 1:
+            folder = archive
+        groups = _by_prefix(held)
+        if len(groups) == 1 and not any(entry.role == REFERENCE for entry in held):
+            near = [
+                entry
+                for other, loose in folders.items()
+                if other not in with_scans
+                and (folder in (other, *other.parents) or (len(tops) == 1 and not other.name))
+                for entry in loose
+            ]
+            held = held + near
+        cases += (
+            [_case(name, group) for name, group in groups.items()]
+            if len(groups) > 1
+            else [_case(folder.name or _shared_name(held), held)]
+        )
+    if tops:
+        inside = (folder for folder in folders if folder not in with_scans and folder.name)
+        strays = [
+            folder
+            for folder in inside
+            if folder.parent in {top.parent for top in tops} and not _archive(folders[folder])
+        ]
+    else:
+        strays = list(folders)
+    return cases + [FoundCase(folder.name, tuple(folders[folder])) for folder in strays]
+
+
+def _archive(entries: Sequence[Entry]) -> PurePosixPath | None:
+    return entries[0].member.archive if entries[0].member else None
+
+
+def _join_sequence_folders(folders: Folders) -> None:
+    """BraTS before 2017, and many converters, give each sequence a folder that is named after it."""
+    below: dict[PurePosixPath, list[PurePosixPath]] = defaultdict(list)
+    for folder, held in folders.items():
+        if len(held) == 1 and (role := role_of(folder.name)) and held[0].role in (role, None):
+            below[folder.parent].append(folder)
+    for parent, children in below.items():
+        roles = [role_of(child.name) for child in children]
+        if len(set(roles)) == len(roles) > 1 and not _has_scan(folders.get(parent, ())):
+            for child, role in zip(children, roles, strict=True):
+                [entry] = folders.pop(child)
+                name = entry.name if entry.role else f"{child.name}/{entry.name}"
+                folders[parent].append(replace(entry, name=name, role=role))
+
+
+def _by_prefix(entries: list[Entry]) -> dict[str, list[Entry]]:
+    """Several patients in one folder are told apart if each has the same two or more kinds of file."""
+    groups = defaultdict(list)
+    for entry in (entry for entry in entries if entry.role):
+        groups[case_of_file(entry.name)].append(entry)
+    kinds = [[entry.role for entry in group] for group in groups.values()]
+    apart = all(len(set(roles)) == len(roles) > 1 for roles in kinds) and set.intersection(
+        *map(set, kinds)
+    ) & set(SEQUENCES)
+    return groups if apart and "" not in groups else {"": entries}
+
+
+def _case(name: str, entries: Sequence[Entry]) -> FoundCase:
+    return FoundCase(
+        name, tuple(entries), details={"treatment_status": "post-operative"} if after_treatment(name) else {}
+    )
 
 
 def _shared_name(entries: Sequence[Entry]) -> str:
@@ -148,60 +235,5 @@ def _shared_name(entries: Sequence[Entry]) -> str:
     return prefix[: max(0, *map(prefix.rfind, "_-. "))].strip("_-. ")
 
 
-def _cases_in_folder(folder: Path) -> Iterator[FoundCase]:
-    entries = tuple(Entry(path.name, role_of(path.name), path) for path in nifti_files(folder))
-    inner: list[FoundCase] = []
-    for child in [] if _has_scan(entries) else sorted(folder.iterdir()):
-        if child.is_dir():
-            inner += _cases_in_folder(child)
-        elif child.suffix.lower() == ".zip" and not child.name.startswith("._"):
-            try:
-                inner += _cases_in_zip(child, child.name)
-            except InputError as error:
-                inner.append(FoundCase(child.stem, (), problem=str(error)))
-    if entries and not inner:
-        # A link keeps its own name; only "." and ".." need resolving.
-        yield FoundCase(folder.name if folder.name.strip(".") else folder.resolve().name, entries)
-    yield from inner
-
-
-@contextmanager
-def _open_zip(source: Source, name: str) -> Iterator[zipfile.ZipFile]:
-    try:
-        with zipfile.ZipFile(source) as archive:
-            yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise InputError(f"{name} is truncated or damaged. Copy or download it again.") from error
-    except (RuntimeError, NotImplementedError) as error:
-        raise InputError(f"{name} is encrypted, or packed in an unknown way. Unzip it first.") from error
-
-
-def _zipped(source: Source, name: str) -> list[tuple[PurePosixPath, str]]:
-    """The path and the member's name of each NIfTI file."""
-    with _open_zip(source, name) as archive:
-        members = archive.infolist()
-    if len(members) > MAX_ZIP_ENTRIES:
-        raise InputError(
-            f"{name} has {len(members):,} entries, over the limit of {MAX_ZIP_ENTRIES:,}. Split it."
-        )
-    files = []
-    for member in sorted(members, key=lambda member: member.filename):
-        path = PurePosixPath(member.filename.replace("\\", "/"))
-        if member.is_dir() or not _is_wanted(path):
-            continue
-        if member.file_size > MAX_UNZIPPED_FILE_BYTES:
-            raise InputError(f"{path.name} in {name} unzips to over 2 GB, the limit for a file. Crop it.")
-        files.append((path, member.filename))
-    if not files:
-        raise InputError(f"{name} holds no NIfTI files (.nii or .nii.gz). Convert DICOM with dcm2niix.")
-    return files
-
-
-def _cases_in_zip(source: Source, name: str) -> list[FoundCase]:
-    folders = defaultdict(list)
-    for path, member in _zipped(source, name):
-        folders[path.parent].append(Entry(path.name, role_of(path.name), source, member))
-    with_scans = {folder: entries for folder, entries in folders.items() if _has_scan(entries)}
-    if len(with_scans) <= 1:
-        return [FoundCase(stem(name), tuple(entry for held in folders.values() for entry in held))]
-    return [FoundCase(folder.name or stem(name), tuple(held)) for folder, held in with_scans.items()]
+def _in_natural_order(cases: list[FoundCase]) -> list[FoundCase]:
+    return sorted(cases, key=lambda case: re.sub(r"\d+", lambda run: run[0].zfill(12), case.name))

@@ -14,7 +14,7 @@ import numpy as np
 
 from engine.imaging.case import Case
 from engine.imaging.grid import regrid
-from engine.imaging.preparation import background_of, foreground
+from engine.imaging.preparation import foreground
 from engine.imaging.volume import Volume
 
 Fingerprint = Mapping[str, str]
@@ -39,7 +39,7 @@ def fingerprint_of(case: Case) -> dict[str, str]:
 
     def bits_of(scan: Volume) -> str | None:
         data = regrid(scan.data, scan.grid, crop)
-        inside = shrunk((data != background_of(scan)).view(np.uint8)) > 0.99
+        inside = shrunk((data != scan.background).view(np.uint8)) > 0.99
         _, levels, counts = np.unique(shrunk(data)[inside], return_inverse=True, return_counts=True)
         if len(counts) < _LEAST_LEVELS:
             return None

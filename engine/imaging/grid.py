@@ -6,6 +6,7 @@ from itertools import permutations, product
 import numpy as np
 
 Box = tuple[slice, ...]
+LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 
 # Headers hold single precision and tools round it, so grids this close are one grid.
 _TOLERANCE_VOXELS = 0.05
@@ -56,6 +57,10 @@ class Grid:
         axial, step = self.axial(), np.diag([1.0, -1, -1, 1])
         step[1:3, 3] = np.subtract(axial.shape[1:], 1)
         return Grid(axial.shape, axial.affine @ step)
+
+    def transposed(self) -> "Grid":
+        """Of the array's transpose."""
+        return Grid(self.shape[::-1], self.affine[:, [2, 1, 0, 3]])
 
     def cropped(self, box: Box) -> "Grid":
         affine = self.affine.copy()
@@ -110,8 +115,8 @@ class Grid:
 def regrid(data: np.ndarray, source: Grid, target: Grid, *, smooth: bool = False) -> np.ndarray:
     """The voxels of `source` as they lie on `target`, zero where there are none.
 
-    The grids' axes are parallel, in any order. Between coinciding voxels nothing is interpolated, and
-    the result is a view where it can be. Otherwise `smooth` chooses linear over nearest voxel.
+    Between coinciding voxels nothing is interpolated, and the result is a view where it can be.
+    Otherwise `smooth` chooses linear over nearest voxel.
     """
     step = source.lattice_step(target)
     if step is None:
@@ -135,11 +140,13 @@ def regrid(data: np.ndarray, source: Grid, target: Grid, *, smooth: bool = False
 
 
 def _resample(data: np.ndarray, to_source: np.ndarray, shape: tuple[int, ...], smooth: bool) -> np.ndarray:
-    """One axis at a time, which is much faster than a general affine transform."""
+    """Between parallel axes it goes one axis at a time, which is much faster."""
     axes = np.abs(to_source[:3, :3]).argmax(axis=1)
     scales = to_source[range(3), axes]
     if np.abs(to_source[:3, :3]).sum() - np.abs(scales).sum() > 1e-3:
-        raise ValueError("The grids are turned against each other.")
+        from engine.imaging.itk import resample
+
+        return resample(data, to_source, shape, smooth=smooth)
     for axis in np.argsort(-np.abs(scales)):  # shrinking first leaves the least to do
         size, column = data.shape[axis], [-1 if other == axis else 1 for other in range(3)]
         positions = scales[axis] * np.arange(shape[axes[axis]]) + to_source[axis, 3]

@@ -1,11 +1,12 @@
 """Label schemes: what the numbers in a mask file mean."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import InputError
+from engine.imaging.naming import after_treatment
 from engine.imaging.volume import REGIONS, Tissue
 
 CORE, OEDEMA, ENHANCING = Tissue
@@ -24,6 +25,9 @@ def _binary(title: str, region: str) -> Scheme:
 
 
 SCHEMES = {
+    "brats2015": Scheme(
+        "BraTS 2012-2016 (1 and 3 core, 2 oedema, 4 enhancing)", {1: CORE, 2: OEDEMA, 3: CORE, 4: ENHANCING}
+    ),
     "brats2021": Scheme(
         "BraTS 2017-2021 (1 core, 2 oedema, 4 enhancing)", {1: CORE, 2: OEDEMA, 4: ENHANCING}
     ),
@@ -49,11 +53,18 @@ _TISSUE_WORDS = (
     (ENHANCING, r"enhanc|^(et|3)$"),
     (CORE, r"core"),
 )
+_WHOLE = r"(whole.?)?tumou?r|lesion|wt"
 _ITK_SNAP_LINE = re.compile(r'^\s*(\d+)(?:\s+[\d.]+){6}\s+"(.*)"', re.MULTILINE)
 
 
-def guess_scheme(values: set[int]) -> Scheme | None:
-    """The usual reading of a mask's non-zero values, if there is one."""
+def guess_scheme(values: set[int], file_name: str = "") -> Scheme | None:
+    """The usual reading of a mask's non-zero values, if there is one. A challenge's file name settles it."""
+    if after_treatment(file_name) or ("BraTS-MET-" in file_name and 4 in values):
+        return SCHEMES["brats2024"]
+    if re.search(r"VSD\..*\.OT\.", file_name):
+        return SCHEMES["brats2015"]
+    if "BraTS-PED-" in file_name:  # its labels changed their meaning in 2024, and its names stayed
+        return None
     if values in ({1}, {255}):
         return SCHEMES["whole-tumour"]
     fitting = (SCHEMES[name] for name in ("brats2023", "brats2021"))
@@ -76,6 +87,18 @@ def parse_scheme(text: str | None) -> Scheme | None:
         raise InputError(f"'{text}' is no label scheme, mapping or ITK-SNAP label file. {HOW_TO_NAME}")
     title = ", ".join(f"{value} {name.strip()}" for value, name in pairs)
     return Scheme(title, {int(value): _tissue(name) for value, name in pairs if int(value)})
+
+
+def scheme_of_names(values: Mapping[str, Sequence[int]]) -> Scheme:
+    """From the values that go with each name: a tissue's, or, as nnU-Net allows, a region's."""
+    named = {name: held for name, held in values.items() if any(held)}
+    title = ", ".join(f"{'+'.join(map(str, held))} {name}" for name, held in named.items())
+    if len(named) == 1 and re.fullmatch(_WHOLE, (name := next(iter(named))).lower()):
+        return Scheme(title, dict.fromkeys(named[name], CORE), ("WT",))
+    tissues: dict[int, int] = {}
+    for name, held in sorted(named.items(), key=lambda pair: -len(pair[1])):  # inner regions last
+        tissues |= dict.fromkeys(held, OEDEMA if len(held) > 1 and "whole" in name.lower() else _tissue(name))
+    return Scheme(title, tissues)
 
 
 def _tissue(name: str) -> int:

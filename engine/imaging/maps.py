@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from isal import igzip
 
-from engine.imaging.grid import Grid, regrid
+from engine.imaging.grid import Grid
 from engine.imaging.naming import MAP_MARK
 from engine.imaging.nifti import encode_nifti
+from engine.imaging.origin import Upload
 from engine.imaging.volume import Volume
 
 _STEPS = 255
@@ -45,8 +46,8 @@ def decode_maps(content: bytes) -> dict[str, Volume]:
     }
 
 
-def map_files(stem: str, maps: Mapping[str, Volume], grid: Grid) -> Iterator[tuple[str, bytes]]:
-    """For export: each map's file name, and its NIfTI in single precision on `grid`."""
+def map_files(stem: str, maps: Mapping[str, Volume], output: Upload) -> Iterator[tuple[str, bytes]]:
+    """For export: each map's file name, and its NIfTI in single precision on the uploaded grid."""
     for name, one in maps.items():
-        data = regrid(one.data, one.grid, grid, smooth=True)
-        yield f"{stem}{MAP_MARK}{name}.nii.gz", encode_nifti(data, grid, f"tumorboard map {name}")
+        data = output.back(one.data, one.grid, smooth=True)
+        yield f"{stem}{MAP_MARK}{name}.nii.gz", encode_nifti(data, output.grid, f"tumorboard map {name}")

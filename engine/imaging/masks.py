@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from engine.errors import InputError
+from engine.imaging.formats import open_image
 from engine.imaging.grid import Grid, bounding_box
 from engine.imaging.labels import HOW_TO_NAME, SCHEMES, Scheme, guess_scheme
-from engine.imaging.nifti import encode_nifti, open_nifti
+from engine.imaging.nifti import encode_nifti
 from engine.imaging.volume import CLASS_COUNT, REGIONS, LabelMap, Tissue
 
 # In the header of the masks that we write. Without it, one that holds only core would read as binary.
@@ -23,7 +24,7 @@ def read_mask(
     path: Path, scheme: Scheme | None = None, name: str | None = None
 ) -> tuple[LabelMap, tuple[str, ...], str | None]:
     """The mask in our labels, warnings about it, and the title of its scheme if that was assumed."""
-    file = open_nifti(path, name)
+    file = open_image(path, name)
     data, warnings = file.voxels()
     box = bounding_box(data) or (slice(0, 1),) * 3
     whole = np.rint(data[box]) if data.dtype.kind == "f" else data[box]
@@ -41,7 +42,7 @@ def read_mask(
     if file.description.startswith(_OUR_MARK) and marked and found <= set(Tissue):
         scheme = Scheme("", SCHEMES["brats2023"].tissues, marked)
     elif scheme is None:
-        scheme = guess_scheme(found)
+        scheme = guess_scheme(found, file.name)
         assumed = scheme.title if scheme and found else None
     if scheme is None or not found <= scheme.tissues.keys():
         reason = f"do not fit {scheme.title}" if scheme else "have no single usual meaning"

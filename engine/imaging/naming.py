@@ -6,7 +6,9 @@ from collections.abc import Iterable
 SEQUENCES = ("t1", "t1ce", "t2", "flair")
 REFERENCE = "reference"
 ROLE_TITLES = {"t1": "T1", "t1ce": "T1ce", "t2": "T2", "flair": "FLAIR", REFERENCE: "Reference mask"}
-NIFTI_SUFFIXES = (".nii.gz", ".nii")
+IMAGE_SUFFIXES = (".nii.gz", ".nii", ".hdr.gz", ".hdr", ".nrrd", ".nhdr", ".mha", ".mhd")
+ARCHIVE_SUFFIXES = (".zip", ".tar")
+FORMATS = "NIfTI, NRRD or MetaImage"
 MAP_MARK = "_map-"
 """In the names of the probability maps that we write, which are neither scans nor masks."""
 
@@ -19,7 +21,7 @@ _ROLE_PATTERNS = {
     "t1ce": rf"{_T1}{_GAP}(?:{_AGENT}|c|postcontrast|postgd)|{_AGENT}{_GAP}{_T1}",
     "t1": _T1,
     "t2": r"t2(?:wi?|weighted)?(?!\*|[\W_]star)",
-    REFERENCE: r"seg|segm|segmentation|dseg|gt|truth|masks?|labels?|reference",
+    REFERENCE: r"seg|segm|segmentation|dseg|gtv?|(?<=\.)ot(?=\.\d)|truth|masks?|labels?|reference",
 }
 _ROLES = re.compile(
     "|".join(rf"(?<![a-z])(?P<{role}>{words})(?![a-z0-9])" for role, words in _ROLE_PATTERNS.items())
@@ -31,12 +33,17 @@ _LATER_CONTRAST = re.compile(rf"(?<![a-z])(?:{_AGENT}|postcontrast)(?![a-z])|\+c
 _BEFORE_CONTRAST = re.compile(rf"(?<![a-z])(?:pre|non|no|without){_GAP}{_AGENT}|post{_GAP}op")
 
 
-def is_nifti(name: str) -> bool:
-    return name.lower().endswith(NIFTI_SUFFIXES)
+def is_image(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def suffix_of(name: str) -> str:
+    """In lower case; empty unless it is an image's or an archive's."""
+    return next((one for one in (*IMAGE_SUFFIXES, *ARCHIVE_SUFFIXES) if name.lower().endswith(one)), "")
 
 
 def stem(name: str) -> str:
-    return re.sub(r"\.(nii\.gz|nii|zip)$", "", name, flags=re.IGNORECASE)
+    return name[: len(name) - len(suffix_of(name))]
 
 
 def role_of(name: str) -> str | None:
@@ -60,6 +67,23 @@ def case_of_mask(name: str) -> str:
     """The case that a mask file belongs to: its stem without a closing word such as '_seg'."""
     closing = rf"(?:^|[\W_]+)(?:{_ROLE_PATTERNS[REFERENCE]}|pred|prediction)$"
     return re.sub(closing, "", stem(name), flags=re.IGNORECASE)
+
+
+def sequence_in(name: str) -> str | None:
+    """The sequence that a mask's name says it was drawn on."""
+    role = role_of(re.sub(rf"(?<![a-z])(?:{_ROLE_PATTERNS[REFERENCE]})(?![a-z0-9])", "", name.lower()))
+    return role if role in SEQUENCES else None
+
+
+def case_of_file(name: str) -> str:
+    """What comes before the first word that names a role."""
+    first = _ROLES.search(name.lower())
+    return (name[: first.start()] if first else stem(name)).strip("_-. ")
+
+
+def after_treatment(name: str) -> bool:
+    """BraTS numbers the glioma scans taken after treatment from 100."""
+    return bool(re.search(r"BraTS-GLI-\d{5}-1\d\d", name))
 
 
 def titles(roles: Iterable[str]) -> str:

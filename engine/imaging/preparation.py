@@ -11,15 +11,13 @@ import numpy as np
 from engine.errors import InputError
 from engine.imaging.case import Case
 from engine.imaging.grid import Grid, bounding_box, regrid
+from engine.imaging.skull import BRAIN_ML
 from engine.imaging.volume import LabelMap, Volume
 
 PREPARATION_VERSION = 1
 """Part of each stored result's key: raise it when `prepare` gives other values."""
 
-# Adult brains with their CSF stay under 2,100 ml; a head with its skull is over 3,000 ml.
-BRAIN_ML = (100, 2400)
 _MAX_EXTENT_MM = 400
-_WIDEST_BRAIN_MM2 = 23_000
 _SAMPLE = (slice(None, None, 2),) * 3  # an eighth of the voxels is plenty for a statistic
 
 T = TypeVar("T")
@@ -87,20 +85,14 @@ def _signal_sample(scan: np.ndarray) -> np.ndarray:
     return np.asarray(sample) if sample.size else np.ones(1, np.float32)
 
 
-def background_of(scan: Volume) -> Any:
-    """The value outside the brain: zero, unless a shift in intensity has moved every corner."""
-    corners = scan.data[np.ix_(*[[0, -1]] * 3)]
-    return corners.flat[0] if (corners == corners.flat[0]).all() else scan.data.dtype.type(0)
-
-
 def foreground(case: Case) -> tuple[np.ndarray, Grid]:
     """Where any sequence has signal, as axial slices cropped to it, and the grid of that crop."""
     axial = case.grid.axial()
     scans = iter(case.sequences.values())
     first = next(scans)
-    signal = first.data != background_of(first)
+    signal = first.data != first.background
     for scan in scans:
-        signal |= scan.data != background_of(scan)
+        signal |= scan.data != scan.background
     signal = regrid(signal, case.grid, axial)
     box = bounding_box(signal)
     if box is None:
@@ -108,13 +100,12 @@ def foreground(case: Case) -> tuple[np.ndarray, Grid]:
     return np.ascontiguousarray(signal[box]), axial.cropped(box)
 
 
-def require_brain_only(name: str, brain: np.ndarray, grid: Grid) -> None:
-    brain_ml = np.count_nonzero(brain) * grid.voxel_ml
-    if brain_ml > BRAIN_ML[1]:
+def require_brain_only(case: Case, brain: np.ndarray, grid: Grid) -> None:
+    name, brain_ml = case.name, np.count_nonzero(brain) * grid.voxel_ml
+    if brain_ml > BRAIN_ML[1] or case.has_skull:
         raise InputError(
-            f"{name} has signal in {brain_ml:,.0f} ml, more than a brain (at most {BRAIN_ML[1]:,} ml), "
-            "so the skull or background is still there. The models need skull-stripped scans: "
-            "extract the brain first, with HD-BET or SynthStrip for example."
+            f"{name} still has its skull or background, and the models need the brain alone. The brain is "
+            "not extracted from a few slices, nor when the extractor is 'none'. Add the whole scan again."
         )
     if brain_ml < BRAIN_ML[0] or (grid.spacing_mm * grid.shape).max() > _MAX_EXTENT_MM:
         raise InputError(
@@ -125,13 +116,13 @@ def require_brain_only(name: str, brain: np.ndarray, grid: Grid) -> None:
 
 def prepare(case: Case) -> PreparedCase:
     native_brain, crop = foreground(case)
-    require_brain_only(case.name, native_brain, crop)
+    require_brain_only(case, native_brain, crop)
     grid = crop.respaced(1.0)
 
     def scaled(scan: Volume) -> np.ndarray:
         cropped = regrid(scan.data, case.grid, crop)
         data = regrid(cropped, crop, grid, smooth=True).astype(np.float32, order="C")
-        if background := background_of(scan):
+        if background := scan.background:
             data -= background
         data /= np.percentile(np.abs(_signal_sample(data)), 99)
         return data
@@ -141,9 +132,3 @@ def prepare(case: Case) -> PreparedCase:
     brain = regrid(native_brain.view(np.uint8), crop, grid).view(bool)
     reference = case.reference.on(grid) if case.reference else None
     return PreparedCase(case.name, sequences, brain, grid, reference)
-
-
-def has_skull(case: Case) -> bool:
-    """By the widest axial slice, so that it also serves a few slices."""
-    signal, grid = foreground(case)
-    return bool(signal.sum(axis=(1, 2)).max() * grid.spacing_mm[1:].prod() > _WIDEST_BRAIN_MM2)

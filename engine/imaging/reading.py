@@ -1,8 +1,10 @@
-"""From a case's files to a checked `Case`."""
+"""From a case's files to a checked `Case`. Scans that are not ready for the models are made so."""
 
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -10,89 +12,113 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.imaging.case import Case
-from engine.imaging.grid import bounding_box, regrid
-from engine.imaging.labels import HOW_TO_NAME, Scheme
-from engine.imaging.masks import align_mask, read_mask, require_oedema_outside
+from engine.imaging.formats import open_image
+from engine.imaging.found import EXTRACTORS, Choices, FoundCase
+from engine.imaging.grid import regrid
+from engine.imaging.image_file import NamedFile
+from engine.imaging.labels import Scheme
+from engine.imaging.masks import read_mask
 from engine.imaging.naming import REFERENCE, ROLE_TITLES, SEQUENCES
-from engine.imaging.nifti import open_nifti
-from engine.imaging.preparation import background_of
-from engine.imaging.volume import LabelMap, Tissue, Volume
+from engine.imaging.origin import Origin, Upload
+from engine.imaging.placing import with_reference
+from engine.imaging.quality import SPARSE, quality_warnings
+from engine.imaging.skull import has_skull, is_whole_head
+from engine.imaging.volume import Volume
 
-_SPARSE = (slice(None, None, 4),) * 3
-_LEAST_SHARED_BRAIN = 0.85
-
-
-@dataclass(frozen=True)
-class NamedFile:
-    path: Path
-    name: str
-    """What the user calls it, which a copy's path no longer shows."""
+_LEAST_SHARED_BRAIN = 0.96  # BraTS's sequences share over 0.99
 
 
-def read_case(name: str, files: Mapping[str, NamedFile], scheme: Scheme | None = None) -> Case:
-    """Read files, keyed by role, onto the grid of T1ce, or else of the first sequence."""
+def read_found(found: FoundCase, scheme: Scheme | None = None, *, with_mask: bool = True) -> Case:
+    with tempfile.TemporaryDirectory() as scratch:
+        files = found.on_disk(Path(scratch), with_reference=with_mask)
+        return with_source(
+            read_case(
+                found.name, files, found.scheme_or(scheme) if REFERENCE in files else None, found.choices
+            ),
+            found,
+        )
+
+
+def with_source(case: Case, found: FoundCase) -> Case:
+    """With the headers of the DICOM series that masks are returned for, if it is one."""
+    if case.origin and (series := found.by_role(with_reference=False)[case.origin.output].series):
+        from engine.imaging.dicom import source_headers
+
+        return replace(case, origin=replace(case.origin, dicom=source_headers(series)))
+    return case
+
+
+def read_case(
+    name: str,
+    files: Mapping[str, NamedFile],
+    scheme: Scheme | None = None,
+    choices: Choices | None = None,
+    tell: Callable[[str], None] = lambda _: None,
+) -> Case:
+    """Files are keyed by role. Ready scans stay as they are, on the grid of T1ce or else the first."""
+    choices = choices or Choices()
+    with about(name):
+        scans, warnings = read_scans(files)
+        leading = _leading(scans)
+        if (output := choices.grid or leading) not in scans:
+            raise InputError(f"There is no {ROLE_TITLES[output]} scan on whose grid to return masks.")
+        _require_distinct(scans, files)
+        heads = [scan for scan in scans.values() if has_skull(scan)]
+        keeps_skull = bool(heads) and (choices.extractor == "none" or not any(map(is_whole_head, heads)))
+        aligned = _on_one_grid(scans, leading)
+        if aligned and (keeps_skull or (not heads and _share_one_brain(aligned))):
+            case = Case(
+                name,
+                aligned,
+                origin=Origin({role: Upload(scan.grid) for role, scan in scans.items()}, leading),
+            )
+        else:
+            from engine.imaging.intake import take_in
+
+            case = take_in(
+                name, scans, leading, None if keeps_skull else choices.extractor or EXTRACTORS[0], tell
+            )
+        assert case.origin is not None
+        warnings += tuple(quality_warnings(case, {role: scan.grid for role, scan in scans.items()}))
+        case = replace(case, origin=replace(case.origin, output=output), warnings=warnings)
+        return (
+            with_reference(case, files[REFERENCE], scheme, choices.drawn_on) if REFERENCE in files else case
+        )
+
+
+def read_stored(name: str, files: Mapping[str, NamedFile]) -> Case:
+    """Of files that `read_case` has checked, or that were written from what it gave."""
+    with about(name):
+        scans, _ = read_scans(files)
+        grid = scans[_leading(scans)].grid
+        reference = read_mask(files[REFERENCE].path)[0].on(grid) if REFERENCE in files else None
+    return Case(name, _on_one_grid(scans, _leading(scans)) or scans, reference)
+
+
+def _leading(scans: Mapping[str, Volume]) -> str:
+    return "t1ce" if "t1ce" in scans else next(iter(scans))
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
     try:
-        return _read_case(name, files, scheme)
+        yield
     except InputError as error:
         raise InputError(f"{name}: {error}") from error  # every case may have a t1.nii.gz
 
 
-def _read_case(name: str, files: Mapping[str, NamedFile], scheme: Scheme | None) -> Case:
+def read_scans(files: Mapping[str, NamedFile]) -> tuple[dict[str, Volume], tuple[str, ...]]:
+    """Each on its own grid, with the warnings about their files."""
     roles = [role for role in SEQUENCES if role in files]
-    if not roles:
-        raise InputError(
-            "No file is named as a T1, T1ce, T2 or FLAIR scan. "
-            "Name the files like t1.nii.gz, t1ce.nii.gz, t2.nii.gz and flair.nii.gz."
-        )
     with ThreadPoolExecutor() as pool:
         read = dict(zip(roles, pool.map(_read_scan, (files[role] for role in roles)), strict=True))
     warnings = tuple(warning for _, noted in read.values() for warning in noted)
-    grids = {role: scan.grid for role, (scan, _) in read.items()}
-    leading = "t1ce" if "t1ce" in roles else roles[0]
-    grid, grid_name = grids[leading], files[leading].name
-
-    sequences = {}
-    for role, (scan, _) in read.items():
-        if scan.grid.lattice_step(grid) is None:
-            raise InputError(
-                f"{files[role].name} has {scan.grid.describe()}, but {grid_name} has "
-                f"{grid.describe()}. Register the sequences and resample them to one grid."
-            )
-        sequences[role] = Volume(regrid(scan.data, scan.grid, grid), grid)
-    signal = {role: scan.data[_SPARSE] != background_of(scan) for role, scan in sequences.items()}
-    _require_one_head(sequences, signal, files)
-    case = Case(name, sequences, uploaded_grids=grids, warnings=warnings)
-    if REFERENCE not in files:
-        return case
-
-    mask_name = files[REFERENCE].name
-    uploaded, noted, assumed = read_mask(files[REFERENCE].path, scheme, mask_name)
-    mask = align_mask(uploaded, mask_name, grid, grid_name)
-    _require_inside_head(mask, mask_name, sequences[leading], grid_name)
-    if assumed:
-        require_oedema_outside(mask, mask_name)
-        if "t1ce" in sequences:
-            _require_enhancement(mask, mask_name, sequences["t1ce"], grid_name)
-    grids[REFERENCE] = uploaded.grid
-    return replace(
-        case, reference=mask, uploaded_grids=grids, warnings=(*warnings, *noted), assumed_scheme=assumed
-    )
-
-
-def read_case_mask(
-    file: NamedFile, case: Case, scheme: Scheme | None
-) -> tuple[LabelMap, tuple[str, ...], str | None]:
-    """As `read_mask`, for a model's mask of a case. It is put on the case's grid."""
-    given, warnings, assumed = read_mask(file.path, scheme, file.name)
-    mask = align_mask(given, file.name, case.grid, "the case's scans")
-    if assumed:
-        require_oedema_outside(mask, file.name)
-    return mask, warnings, assumed
+    return {role: scan for role, (scan, _) in read.items()}, warnings
 
 
 def _read_scan(file: NamedFile) -> tuple[Volume, tuple[str, ...]]:
-    opened = open_nifti(file.path, file.name)
-    data, warnings = opened.voxels()
+    opened = open_image(file.path, file.name)
+    data, warnings = opened.voxels(file.channel)
     if len(np.unique(data[:, :, data.shape[2] // 2])) <= 8:  # one slice settles it for real scans
         levels = len(np.unique(data))
         if levels == 1:
@@ -105,42 +131,25 @@ def _read_scan(file: NamedFile) -> tuple[Volume, tuple[str, ...]]:
     return Volume(data, opened.grid), warnings
 
 
-def _require_one_head(
-    sequences: Mapping[str, Volume], signal: Mapping[str, np.ndarray], files: Mapping[str, NamedFile]
-) -> None:
-    for one, other in combinations(sequences, 2):
-        names = f"{files[one].name} ({ROLE_TITLES[one]}) and {files[other].name} ({ROLE_TITLES[other]})"
-        if np.array_equal(sequences[one].data[_SPARSE], sequences[other].data[_SPARSE]):
+def _on_one_grid(scans: Mapping[str, Volume], leading: str) -> dict[str, Volume] | None:
+    grid = scans[leading].grid
+    if any(scan.grid.lattice_step(grid) is None for scan in scans.values()):
+        return None
+    return {role: Volume(regrid(scan.data, scan.grid, grid), grid) for role, scan in scans.items()}
+
+
+def _share_one_brain(scans: Mapping[str, Volume]) -> bool:
+    signals = [scan.data[SPARSE] != scan.background for scan in scans.values()]
+    # Of the smaller, since a sequence may cover only part of the brain.
+    return all(
+        (one & other).sum() >= _LEAST_SHARED_BRAIN * max(min(one.sum(), other.sum()), 1)
+        for one, other in combinations(signals, 2)
+    )
+
+
+def _require_distinct(scans: Mapping[str, Volume], files: Mapping[str, NamedFile]) -> None:
+    samples = {role: regrid(scan.data, scan.grid, scan.grid.axial())[SPARSE] for role, scan in scans.items()}
+    for one, other in combinations(scans, 2):
+        if np.array_equal(samples[one], samples[other]):
+            names = f"{files[one].name} ({ROLE_TITLES[one]}) and {files[other].name} ({ROLE_TITLES[other]})"
             raise InputError(f"{names} are the same scan. Give each sequence its own scan.")
-        # Of the smaller, since a sequence may cover only part of the brain.
-        shared = (signal[one] & signal[other]).sum() / max(min(signal[one].sum(), signal[other].sum()), 1)
-        if shared < _LEAST_SHARED_BRAIN:
-            raise InputError(
-                f"{names} share only {shared:.0%} of their non-blank voxels. "
-                "Check that they are registered, and skull-stripped alike."
-            )
-
-
-def _require_inside_head(mask: LabelMap, name: str, scan: Volume, scan_name: str) -> None:
-    if box := bounding_box(mask.data):
-        outside = np.mean(scan.data[box][mask.data[box] > 0] == background_of(scan))
-        if outside > 0.25:
-            raise InputError(
-                f"{outside:.0%} of {name} lies outside the brain in {scan_name}. "
-                "Check that it is this patient's mask, exported on this scan's grid."
-            )
-
-
-def _require_enhancement(mask: LabelMap, name: str, t1ce: Volume, scan_name: str) -> None:
-    box = bounding_box(mask.data)
-    if box is None:
-        return
-    values = {tissue: t1ce.data[box][mask.data[box] == int(tissue)] for tissue in Tissue}
-    enhancing = values.pop(Tissue.ENHANCING)
-    for tissue, other in values.items():
-        if min(enhancing.size, other.size) > 100 and np.median(enhancing) < np.percentile(other, 15):
-            raise InputError(
-                f"In {name}, the label read as enhancing tumour is darker on {scan_name} than label "
-                f"{int(tissue)}. Check that this scan is the T1ce. If it is, the labels are not "
-                f"BraTS's. {HOW_TO_NAME}"
-            )

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,12 @@ class Volume:
 
     data: np.ndarray
     grid: Grid
+
+    @property
+    def background(self) -> Any:
+        """The value outside the brain: zero, unless a shift in intensity has moved every corner."""
+        corners = self.data[np.ix_(*[[0, -1]] * 3)]
+        return corners.flat[0] if (corners == corners.flat[0]).all() else self.data.dtype.type(0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from isal import igzip
 from engine.imaging.case import Case
 from engine.imaging.grid import Grid, bounding_box, regrid
 from engine.imaging.naming import ROLE_TITLES
-from engine.imaging.preparation import background_of, foreground
+from engine.imaging.preparation import foreground
 from engine.imaging.volume import REGION_TITLES, REGIONS, LabelMap, Volume
 from engine.reporting import palette
 
@@ -116,7 +116,7 @@ def _heat_levels(overlay: Volume, grid: Grid) -> np.ndarray:
 def _grey_levels(scan: Volume, grid: Grid) -> tuple[np.ndarray, dict[str, float]]:
     """Levels from 0 to 255; the intensities at both ends; and the level to open as white."""
     data = regrid(scan.data, scan.grid, grid)
-    signal = data != background_of(scan)
+    signal = data != scan.background
     sample = data[::2, ::2, ::2][signal[::2, ::2, ::2]]
     low, white, high = np.percentile(sample if sample.size else data, [0.5, 99.8, 99.99]).tolist()
     low = min(low, 0.0)

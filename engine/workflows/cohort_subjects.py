@@ -13,7 +13,7 @@ from engine.errors import InputError
 from engine.evaluation.tumour_types import NOT_STATED, tumour_type_of
 from engine.features.names import NETWORK
 from engine.features.registry import Request
-from engine.imaging.preparation import PREPARATION_VERSION, has_skull
+from engine.imaging.preparation import PREPARATION_VERSION
 from engine.reporting.feature_tables import CaseFeatures, columns_of
 from engine.reporting.standings import listed
 from engine.workflows.catalogue import all_models, model_named
@@ -110,7 +110,7 @@ def cohort_subjects(request: StudyRequest, progress: Progress) -> tuple[Subjects
         kind="features" if request.kind.plan else "slices",
         features=asdict(request.features),
         masks=list(request.masks),
-        with_skull=sum(has_skull(load_case(row)) for row in rows[:3]) > 1,
+        with_skull=sum(load_case(row).has_skull for row in rows[:3]) > 1,
         tumour_types=sorted({tumour_type_of(row.tumour_type) for row in rows} - {NOT_STATED})
         * (target != "tumour_type"),
     )

@@ -5,16 +5,17 @@ import zipfile
 from collections.abc import Sequence
 
 from db import cases, predictions
+from engine.imaging.formats import open_image
 from engine.imaging.maps import decode_maps, map_files
-from engine.imaging.masks import read_mask
-from engine.imaging.nifti import open_nifti
+from engine.imaging.masks import encode_mask, read_mask
+from engine.imaging.origin import Upload
 from engine.imaging.preparation import PREPARATION_VERSION
 from engine.imaging.volume import REGIONS, Volume
 from engine.reporting.comparison import SCORE_COLUMNS, ModelResult, result_rows, volumes_caption
 from engine.reporting.tables import to_csv
 from engine.reporting.viewer_payload import Pane, viewer_payload
 from engine.workflows.catalogue import all_models, model_colours
-from engine.workflows.library import StoredCase, load_case
+from engine.workflows.library import StoredCase, load_case, load_origin
 from engine.workflows.patients import seen_by
 
 MAX_PANES = 6
@@ -80,18 +81,29 @@ def comparison_csv(row: StoredCase, results: Sequence[ModelResult]) -> str:
 
 
 def mask_bytes(row: StoredCase, result: ModelResult) -> bytes:
-    return (cases.folder_of(row) / result.mask_file).read_bytes()
+    """On the uploaded grid."""
+    return encode_mask(_output(row, result).returned(read_mask(cases.folder_of(row) / result.mask_file)[0]))
 
 
 def maps_zip(row: StoredCase, results: Sequence[ModelResult], stem: str) -> bytes:
-    """Each model's probabilities and overlays, as NIfTI files on the case's grid."""
+    """Each model's probabilities and overlays, as NIfTI files on the uploaded grid."""
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
         for result in results:
-            grid = open_nifti(cases.folder_of(row) / result.mask_file).grid
-            for name, content in map_files(f"{stem}_{result.model}", _maps(row, result), grid):
+            for name, content in map_files(
+                f"{stem}_{result.model}", _maps(row, result), _output(row, result)
+            ):
                 archive.writestr(name, content)
     return file.getvalue()
+
+
+def _output(row: StoredCase, result: ModelResult) -> Upload:
+    origin = load_origin(row)
+    return (
+        origin.uploads[origin.output]
+        if origin
+        else Upload(open_image(cases.folder_of(row) / result.mask_file).grid)
+    )
 
 
 def _maps(row: StoredCase, result: ModelResult) -> dict[str, Volume]:

@@ -1,6 +1,5 @@
 """Cuts a case into supervoxels and measures them, with no database."""
 
-import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,12 +13,11 @@ from db.files import write_whole
 from engine.graphs.methods import Cut, Target, count_for, seed_spacing_mm, supervoxels
 from engine.graphs.quality import paper_measures, reference_measures, tally
 from engine.graphs.region_graph import build_graph
-from engine.imaging.discovery import FoundCase
-from engine.imaging.grid import regrid
+from engine.imaging.found import FoundCase
 from engine.imaging.labels import Scheme
 from engine.imaging.nifti import encode_nifti
 from engine.imaging.preparation import PreparedCase, prepare
-from engine.imaging.reading import read_case
+from engine.imaging.reading import read_found
 from engine.reporting.supervoxel_tables import MEASURES
 
 
@@ -88,16 +86,16 @@ def cut_files(
     found: FoundCase, cuts: Sequence[Cut], scheme: Scheme | None, out: Path | None
 ) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
     """A row for each cut, and the warnings about the case's files. Label maps go to `out`."""
-    with tempfile.TemporaryDirectory() as scratch:
-        case = read_case(found.name, found.on_disk(Path(scratch)), scheme)
+    case = read_found(found, scheme)
     prepared, rows = prepare(case), []
     for cut in cuts:
         result = cut_case(prepared, cut)
         if out:
             out.mkdir(parents=True, exist_ok=True)
-            numbers = regrid(result.labels + 1, prepared.grid, case.grid)
+            numbers = case.output.back(result.labels + 1, prepared.grid)
             write_whole(
-                out / f"{found.name}_{cut.method}.nii.gz", encode_nifti(numbers, case.grid, "supervoxels")
+                out / f"{found.name}_{cut.method}.nii.gz",
+                encode_nifti(numbers, case.output.grid, "supervoxels"),
             )
         rows.append(
             {"case": found.name, "method": cut.method, **dict.fromkeys(MEASURES), **result.measures()}

@@ -1,6 +1,5 @@
 """Applies saved classifiers to a case or to a table's rows, with no database."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -16,12 +15,11 @@ from engine.errors import InputError
 from engine.evaluation.tumour_types import NOT_STATED, tumour_type_of
 from engine.features.registry import Request
 from engine.imaging.case import Case
-from engine.imaging.discovery import FoundCase
 from engine.imaging.fingerprint import fingerprint_of
+from engine.imaging.found import FoundCase
 from engine.imaging.labels import Scheme
 from engine.imaging.naming import missing_sequences
-from engine.imaging.preparation import has_skull
-from engine.imaging.reading import read_case
+from engine.imaging.reading import read_found
 from engine.imaging.volume import LabelMap
 from engine.learning.cards import WEIGHTS_FILE
 from engine.reporting.feature_tables import REFERENCE_MASK
@@ -49,11 +47,16 @@ def diagnose_files(
     found: FoundCase, classifiers: Sequence[Classifier], segmenter: str | None, scheme: Scheme | None
 ) -> tuple[Diagnosis, tuple[str, ...]]:
     """With the warnings about the case's files."""
-    with tempfile.TemporaryDirectory() as scratch:
-        case = read_case(found.name, found.on_disk(Path(scratch)), scheme)
-    return diagnose(
-        case, classifiers, segmenter, lambda name: next(segment(case, [find_model(name)])).mask
-    ), case.warnings
+    case = read_found(found, scheme)
+    result = diagnose(case, classifiers, segmenter, lambda name: next(segment(case, [find_model(name)])).mask)
+    of_heads = [one for one in classifiers if one.card.source.with_skull]
+    if of_heads and case.reference and case.origin and case.origin.steps:
+        head = read_found(found.corrected({"extractor": "none"}), scheme)
+        more = diagnose(head, of_heads, segmenter, lambda name: next(segment(head, [find_model(name)])).mask)
+        result["models"] |= more["models"]
+        reasons = result["not_offered"] | more["not_offered"]
+        result["not_offered"] = {name: why for name, why in reasons.items() if name not in result["models"]}
+    return result, case.warnings
 
 
 def diagnose(
@@ -64,7 +67,7 @@ def diagnose(
     tumour_type: str | None = None,
 ) -> Diagnosis:
     """In the masks that a classifier was trained on. `segmenter`'s can stand in for the reference."""
-    estimates, reasons, draw, with_skull = {}, {}, cache(draw), has_skull(case)
+    estimates, reasons, draw, with_skull = {}, {}, cache(draw), case.has_skull
     identity = SimpleNamespace(name=case.name, fingerprint=fingerprint_of(case))
     for one in classifiers:
         source = one.card.source

@@ -1,8 +1,6 @@
 """From a case and a mask to features, with no database."""
 
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -12,10 +10,10 @@ from engine.features.protocol import Features, Panel, UnmeasurableError
 from engine.features.registry import Request
 from engine.features.tumour import Tumour, tumour_of
 from engine.imaging.case import Case
-from engine.imaging.discovery import FoundCase
+from engine.imaging.found import FoundCase
 from engine.imaging.labels import Scheme
 from engine.imaging.naming import REFERENCE, ROLE_TITLES
-from engine.imaging.reading import read_case
+from engine.imaging.reading import read_found
 from engine.imaging.volume import LabelMap
 from engine.reporting.feature_tables import REFERENCE_MASK, CaseFeatures
 from engine.workflows.models import Model
@@ -58,10 +56,15 @@ def extract_files(
             f"{found.name} has no reference mask. Add one, named like seg.nii.gz, "
             "or have a model draw it, as with --model cascade-unet."
         )
-    if not model and (wanted := held.keys() & request.wanted_sequences):
-        found = replace(found, entries=tuple(held[role] for role in (*wanted, REFERENCE)))
-    with tempfile.TemporaryDirectory() as scratch:
-        case = read_case(found.name, found.on_disk(Path(scratch), with_reference=not model), scheme)
+    if not model and (
+        wanted := held.keys() & {*request.wanted_sequences, found.choices.drawn_on, found.choices.grid}
+    ):
+        found = replace(
+            found, entries=tuple(one for role, one in held.items() if role in (*wanted, REFERENCE))
+        )
+    if not model and not found.choices.extractor:  # a tumour that is drawn already needs no brain
+        found = found.corrected({"extractor": "none"})
+    case = read_found(found, scheme, with_mask=not model)
     mask = next(segment(case, [model])).mask if model else case.reference
     assert mask is not None
     source = model.name if model else REFERENCE_MASK

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from db import predictions
-from engine.imaging.discovery import Entry
+from engine.imaging.found import Entry
 from engine.imaging.naming import SEQUENCES, stem
 from engine.workflows.library import StoredCase, cohort_cases
 

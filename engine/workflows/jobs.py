@@ -15,10 +15,11 @@ from db.files import new_name, remove_folder, room, whole_folder
 from db.tables import JobRow
 from engine.errors import InputError
 from engine.graphs.methods import METHODS, Cut
-from engine.imaging.discovery import Entry, FoundCase
+from engine.imaging.found import Entry, FoundCase
 from engine.workflows.catalogue import require_free_name
 from engine.workflows.library import StoredCase, require_name
 from engine.workflows.runs import Kind, TrainingRequest, check_request
+from engine.workflows.staging import Staging
 
 if TYPE_CHECKING:
     from engine.workflows.selection import Selection
@@ -34,21 +35,20 @@ _workers: dict[str, subprocess.Popen[bytes]] = {}
 _starting = threading.Lock()
 
 
-def submit_upload(found: Sequence[FoundCase], cohort: str, models: Sequence[str], labels: str | None) -> int:
-    """Copy the uploads to disk, and queue their import and segmentation."""
+def submit_upload(
+    staging: Staging,
+    found: Sequence[FoundCase],
+    corrected: Sequence[FoundCase],
+    cohort: str,
+    models: Sequence[str],
+    labels: str | None,
+) -> int:
+    """Queue the import and segmentation of staged files."""
     require_name("cohort", cohort)
-    for case in found:
-        require_name("case", case.name)
-    if len({case.name for case in found}) < len(found):
-        raise InputError("Two of these cases have the same name. Rename one.")
-    staging, staged = new_name(), []
-    with whole_folder(room("uploads") / staging) as folder:
-        for index, case in enumerate(found):
-            (folder / str(index)).mkdir()
-            files = case.on_disk(folder / str(index))
-            listed = {role: (f"{index}/{file.path.name}", file.name) for role, file in files.items()}
-            staged.append({"name": case.name, "files": listed})
-    arguments = {"staging": staging, "uploads": staged, "cohort": cohort, "models": models, "labels": labels}
+    if len(corrected) == 1:
+        corrected[0].by_role()
+    staging.keep_corrections(found, corrected)
+    arguments = {"draft": staging.name, "cohort": cohort, "models": models, "labels": labels}
     return jobs.submit("upload", INTERACTIVE if len(found) == 1 else BATCH, arguments)
 
 
@@ -61,7 +61,9 @@ def submit_masks(
     with whole_folder(room("uploads") / staging) as folder:
         for row, entry in pairs:
             (folder / str(row.id)).mkdir()
-            staged.append((row.id, entry.on_disk(folder / str(row.id)).path.name, entry.name))
+            staged.append(
+                (row.id, entry.on_disk(folder / str(row.id)).path.relative_to(folder).as_posix(), entry.name)
+            )
     arguments = {
         "staging": staging,
         "files": staged,

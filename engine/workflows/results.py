@@ -12,12 +12,14 @@ from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
 from engine.evaluation.tumour_types import rules_for
 from engine.imaging.case import Case
-from engine.imaging.discovery import Entry
+from engine.imaging.found import Entry
+from engine.imaging.image_file import NamedFile
 from engine.imaging.labels import Scheme
 from engine.imaging.maps import decode_maps, encode_maps
 from engine.imaging.masks import encode_mask, read_mask
+from engine.imaging.naming import sequence_in
+from engine.imaging.placing import read_case_mask
 from engine.imaging.preparation import PREPARATION_VERSION
-from engine.imaging.reading import NamedFile, read_case_mask
 from engine.imaging.volume import LabelMap, Volume
 from engine.workflows.library import StoredCase, load_case
 from engine.workflows.models import Model
@@ -108,7 +110,9 @@ def import_mask(
     """In place of any mask that the model had for the case. Returns notes on how the file was read."""
     case = load_case(row)
     try:
-        mask, warnings, assumed = read_case_mask(file, case, scheme)
+        mask, warnings, assumed = read_case_mask(
+            file, case, scheme, sequence_in(file.name) or (case.origin.output if case.origin else None)
+        )
     except InputError as error:
         raise InputError(f"{row.name}: {error}") from error
     prediction = _stored_mask(row, case.reference, (model, predictions.IMPORTED), mask, {})

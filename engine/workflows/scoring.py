@@ -8,7 +8,7 @@ from typing import Any
 from engine.errors import InputError, unknown_name
 from engine.evaluation.lesions import RULES, LesionRules
 from engine.evaluation.scores import score_mask
-from engine.imaging.discovery import nifti_files
+from engine.imaging.discovery import image_files
 from engine.imaging.labels import Scheme
 from engine.imaging.masks import align_mask, read_mask, require_oedema_outside
 from engine.imaging.naming import REFERENCE, SEQUENCES, case_of_mask, role_of
@@ -90,7 +90,7 @@ def _masks_in(path: Path) -> dict[str, Path]:
     folders = [] if path.is_file() else [path, *sorted(filter(Path.is_dir, path.iterdir()))]
     named = [(_case_of(path), path)] if path.is_file() else []
     for folder in folders:
-        files = nifti_files(folder)
+        files = image_files(folder)
         if sum(role_of(file.name) in SEQUENCES for file in files) > 1 or folder != path:
             masks = [file for file in files if role_of(file.name) not in SEQUENCES]
             masks = [file for file in masks if role_of(file.name) == REFERENCE] or masks

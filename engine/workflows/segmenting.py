@@ -1,6 +1,5 @@
 """From files to masks, with no database."""
 
-import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,11 +10,11 @@ from typing import TYPE_CHECKING
 from db.files import write_whole
 from engine.errors import InputError
 from engine.imaging.case import Case
-from engine.imaging.discovery import FoundCase
+from engine.imaging.found import FoundCase
 from engine.imaging.maps import map_files
 from engine.imaging.masks import encode_mask
 from engine.imaging.preparation import PreparedCase, prepare
-from engine.imaging.reading import read_case
+from engine.imaging.reading import read_found
 from engine.imaging.volume import LabelMap, Volume
 from engine.segmenters.registry import architecture
 from engine.workflows.memory import with_memory_gb
@@ -58,12 +57,11 @@ def segment_to_file(
     found: FoundCase, model: Model, folder: Path, *, with_maps: bool = False
 ) -> tuple[Segmentation, tuple[str, ...]]:
     """Write `folder/<case>.nii.gz`. Also returns the warnings about the case's files."""
-    with tempfile.TemporaryDirectory() as scratch:
-        case = read_case(found.name, found.on_disk(Path(scratch), with_reference=False))
+    case = read_found(found, with_mask=False)
     [result] = segment(case, [model])
     folder.mkdir(parents=True, exist_ok=True)
-    write_whole(folder / f"{found.name}.nii.gz", encode_mask(result.mask))
-    for name, content in map_files(found.name, result.maps, case.grid) if with_maps else ():
+    write_whole(folder / f"{found.name}.nii.gz", encode_mask(case.output.returned(result.mask)))
+    for name, content in map_files(found.name, result.maps, case.output) if with_maps else ():
         write_whole(folder / name, content)
     return result, case.warnings
 

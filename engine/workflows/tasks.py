@@ -1,32 +1,32 @@
 """What each kind of job does. A task can be run again after a crash without doing anything twice."""
 
-import tempfile
+import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from db import cases
 from db.files import room
 from engine.errors import InputError
 from engine.graphs.methods import Cut
+from engine.imaging.case import Case
+from engine.imaging.image_file import NamedFile
 from engine.imaging.labels import parse_scheme
-from engine.imaging.masks import encode_mask
 from engine.imaging.naming import REFERENCE
-from engine.imaging.nifti import encode_nifti
 from engine.imaging.phantom import make_phantom
 from engine.imaging.preparation import foreground, require_brain_only
-from engine.imaging.reading import NamedFile, read_case
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows.benchmarking import run_benchmark
 from engine.workflows.catalogue import model_named
+from engine.workflows.importing import encode_scan, import_and_load, new_row, store_case
 from engine.workflows.jobs import STAGED_TABLE
-from engine.workflows.library import StoredCase, get_case, load_case, store_case
+from engine.workflows.library import StoredCase, get_case, load_case
 from engine.workflows.models import find_model
 from engine.workflows.progress import Progress, part_of
 from engine.workflows.results import ensure_results, import_mask
 from engine.workflows.runs import TrainingRequest
 from engine.workflows.selection import Selection
+from engine.workflows.staging import Staging
 
 EXAMPLE_COHORT, EXAMPLE_NAME = "examples", "Synthetic example"
 
@@ -34,33 +34,25 @@ Result = dict[str, Any]
 """`problems`, a message for each thing that failed, and what else the page that asked needs."""
 
 
-def upload(
-    progress: Progress,
-    staging: str,
-    uploads: Sequence[dict[str, Any]],
-    cohort: str,
-    models: Sequence[str],
-    labels: str | None,
-) -> Result:
-    chosen, scheme = [find_model(name) for name in models], parse_scheme(labels)
-    case_ids, problems = [], []
-    for index, staged in enumerate(uploads):
-        within = part_of(progress, index, len(uploads))
-        within(0.05, f"Reading {staged['name']}")
-        files = {
-            role: NamedFile(room("uploads") / staging / path, name)
-            for role, (path, name) in staged["files"].items()
-        }
+def upload(progress: Progress, draft: str, cohort: str, models: Sequence[str], labels: str | None) -> Result:
+    """The files stay while there is a problem, so that the user can correct it without sending them again."""
+    chosen, scheme, staging = [find_model(name) for name in models], parse_scheme(labels), Staging(draft)
+
+    def check(case: Case) -> None:
+        """What would stop every model must stop the case being stored."""
+        obstacles = [model.obstacle(case.name, case.sequences) for model in chosen]
+        if obstacles and all(obstacles):
+            raise InputError(obstacles[0])
+        if chosen:
+            require_brain_only(case, *foreground(case))
+
+    progress(0.02, "Sorting the files")
+    found, case_ids, problems = staging.corrected_plan().cases, [], []
+    for index, one in enumerate(found):
+        within = part_of(progress, index, len(found))
         try:
-            case = read_case(staged["name"], files, scheme)
-            # What would stop every model must stop the case being stored.
-            obstacles = [model.obstacle(case.name, case.sequences) for model in chosen]
-            if obstacles and all(obstacles):
-                raise InputError(obstacles[0])
-            require_brain_only(case.name, *foreground(case))
-            row = store_case(case, files, cohort)
-            whole = case if case.reference or not row.reference_digest else load_case(row)
-            ensure_results(row, whole, chosen, part_of(within, 0.25, 1.25))
+            row, case = import_and_load(one, cohort, scheme, part_of(within, 0, 2), check)
+            ensure_results(row, case, chosen, part_of(within, 1, 2))
             case_ids.append(row.id)
         except InputError as error:
             problems.append(str(error))
@@ -83,18 +75,11 @@ def example(progress: Progress) -> Result:
 
 def _store_example() -> StoredCase:
     case = make_phantom(EXAMPLE_NAME)
-    contents = {
-        role: encode_nifti(scan.data, scan.grid, "synthetic") for role, scan in case.sequences.items()
-    }
-    if case.reference:
-        contents[REFERENCE] = encode_mask(case.reference)
-    with tempfile.TemporaryDirectory() as scratch:
-        files = {}
-        for role, content in contents.items():
-            path = Path(scratch, f"synthetic_{role}.nii.gz")
-            path.write_bytes(content)
-            files[role] = NamedFile(path, path.name)
-        return store_case(case, files, EXAMPLE_COHORT, synthetic=True)
+    scans = {role: encode_scan(scan, "synthetic") for role, scan in case.sequences.items()}
+    row = new_row(case, EXAMPLE_COHORT, hashlib.sha256(b"".join(scans.values())).hexdigest(), synthetic=True)
+    return store_case(
+        row, case, scans, {role: f"synthetic_{role}.nii.gz" for role in (*scans, REFERENCE)}, {}
+    )
 
 
 def masks(
@@ -108,7 +93,7 @@ def masks(
     scheme, notes, problems = parse_scheme(labels), [], []
     for index, (case_id, stored, name) in enumerate(files):
         progress(index / len(files), f"Importing {name}")
-        file = NamedFile(room("uploads") / staging / str(case_id) / stored, name)
+        file = NamedFile(room("uploads") / staging / stored, name)
         try:
             notes += import_mask(get_case(case_id), file, model, scheme, saw_cases)
         except InputError as error:

@@ -21,6 +21,7 @@ from engine.workflows.jobs import INTERACTIVE
 _POLL_SECONDS = 0.05
 _PROGRESS_SECONDS = 0.5
 _HEARTBEAT_SECONDS = 2.0
+_TIDY_SECONDS = 300
 _LEFT_OVER_AFTER = datetime.timedelta(hours=1)
 
 _log = logging.getLogger(__name__)
@@ -66,13 +67,14 @@ def run_job(job: JobRow) -> None:
         ended.set()
     if outcome:
         jobs.report(job, progress=1.0, arguments={}, **outcome)
-    tidy(job.arguments.get("staging"))
+    went_well = outcome.get("status") == "done" and not outcome["result"]["problems"]
+    tidy(job.arguments.get("draft" if went_well and "draft" in job.arguments else "staging"))
 
 
 def tidy(finished_staging: str | None = None) -> None:
     """Remove old jobs, and uploads that no job will read. A new upload may not have its job yet."""
     jobs.forget_ended(_LEFT_OVER_AFTER)
-    wanted = {job.arguments.get("staging") for job in jobs.active()}
+    wanted = {job.arguments.get(key) for job in jobs.active() for key in ("staging", "draft")}
     for folder in room("uploads").iterdir():
         with contextlib.suppress(FileNotFoundError):  # the other lane tidies too
             old = time.time() - folder.stat().st_mtime > _LEFT_OVER_AFTER.total_seconds()
@@ -103,9 +105,13 @@ def main(lane: str, dashboard_pid: int) -> None:
         _warm_up()
     else:
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))  # the former is Windows'
+    tidied = time.monotonic()
     while True:
         if job := jobs.claim(lane):
             run_job(job)
+        elif time.monotonic() - tidied > _TIDY_SECONDS:
+            tidy()
+            tidied = time.monotonic()
         else:
             time.sleep(_POLL_SECONDS)
 

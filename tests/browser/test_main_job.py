@@ -8,9 +8,9 @@ from playwright.sync_api import expect
 
 from benchmarks.browser import LONG_WAIT_MS, dashboard, drop_files, wait_for_panes
 from engine.evaluation.overlap import Overlap
-from engine.imaging.discovery import find_cases
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows import library
+from engine.workflows.finding import find_cases
 from engine.workflows.importing import import_case
 from tests.browser.actions import click, download
 from tests.browser.canvas import choose, coloured, pictures

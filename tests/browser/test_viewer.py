@@ -7,13 +7,13 @@ from playwright.sync_api import expect
 from benchmarks.browser import wait_for_panes
 from db import cases, predictions
 from db.tables import PredictionRow, ScoreRow
-from engine.imaging.discovery import find_cases
 from engine.imaging.grid import Grid, bounding_box
 from engine.imaging.masks import encode_mask
 from engine.imaging.preparation import PREPARATION_VERSION
 from engine.imaging.volume import LabelMap
 from engine.reporting import palette
 from engine.reporting.comparison import SCORE_COLUMNS
+from engine.workflows.finding import find_cases
 from engine.workflows.importing import import_case
 from engine.workflows.models import find_model
 from tests.browser.canvas import choose, coloured, painted, pictures, slide

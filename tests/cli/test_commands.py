@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from engine.cli.main import main
 from engine.evaluation.overlap import Overlap
 from engine.workflows import library
 from tests.support import (
@@ -27,19 +26,6 @@ from tests.support import (
     write_case,
     write_table,
 )
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["tumorboard", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        output = capsys.readouterr()
-        assert ended.value.code == status, output.err
-        return output
-
-    return run
 
 
 def test_the_installed_command_inspects_a_file(case_folder):

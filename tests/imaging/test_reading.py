@@ -23,9 +23,9 @@ def test_files_in_other_axis_orders_are_aligned_to_t1ce(case_folder):
     case = read_folder(case_folder)
     assert np.array_equal(case.sequences["flair"].data, phantom().sequences["flair"].data)
     assert np.array_equal(case.reference.data, LABELS)
-    assert np.array_equal(
-        case.reference.on(case.uploaded_grids["reference"]).data, load(case_folder / "seg.nii.gz")
-    )
+    assert case.origin.steps == ()
+    returned = read_folder(case_folder, grid="flair").output.returned(case.reference)
+    assert np.array_equal(returned.data, load(reorient(case_folder / "seg.nii.gz", "PIR")))
 
 
 def test_a_cropped_mask_is_placed_by_its_origin(case_folder):
@@ -48,16 +48,20 @@ def test_a_sequence_may_cover_part_of_the_brain(case_folder):
             "seg",
             LABELS,
             np.eye(4),
-            "seg.nii.gz is on a different grid from t1ce.nii.gz: .*1 x 1 x 1.*2 x 2 x 2",
+            "seg.nii.gz is on a different grid from the scans: .*1 x 1 x 1.*2 x 2 x 2",
         ),
         ("seg", LABELS, shifted(1), "different grid"),
-        ("seg", LABELS, shifted(400), "labelled voxels outside t1ce.nii.gz"),
+        ("seg", LABELS, shifted(400), "labelled voxels outside the scans"),
         ("seg", np.roll(LABELS, 42, axis=2), GRID.affine, "outside the brain"),
-        ("seg", np.uint8([0, 3, 2, 1])[LABELS], GRID.affine, "darker on t1ce.nii.gz"),
+        ("seg", np.uint8([0, 3, 2, 1])[LABELS], GRID.affine, "darker on T1ce"),
         ("t2", np.zeros_like(LABELS), GRID.affine, "t2.nii.gz is blank"),
         ("t2", LABELS, GRID.affine, "a mask, not a scan"),
-        ("t2", phantom().sequences["t2"].data, shifted(1), "Register the sequences"),
-        ("t2", np.roll(phantom().sequences["t2"].data, 20, axis=0), GRID.affine, "share only"),
+        (
+            "t2",
+            np.random.default_rng(0).integers(1, 99, GRID.shape, np.int16),
+            GRID.affine,
+            "cannot be aligned",
+        ),
     ],
 )
 def test_files_that_do_not_belong_together(case_folder, name, data, affine, message):
@@ -77,3 +81,9 @@ def test_decathlon_labels_are_asked_about(case_folder):
     with pytest.raises(InputError, match="label 2 lies inside label 1"):
         read_folder(case_folder)
     assert np.array_equal(read_folder(case_folder, SCHEMES["decathlon"]).reference.data, LABELS)
+
+
+def test_swapped_scans_are_noticed(case_folder):
+    assert read_folder(case_folder).warnings == ()
+    [warning] = read_folder(case_folder, t1="t2.nii", t2="t1.nii").warnings
+    assert "swapped" in warning

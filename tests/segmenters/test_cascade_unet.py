@@ -6,8 +6,9 @@ import torch
 
 from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
+from engine.imaging.image_file import NamedFile
 from engine.imaging.preparation import prepare
-from engine.imaging.reading import NamedFile, read_case
+from engine.imaging.reading import read_case
 from engine.segmenters.loading import build_segmenter, preset_settings
 from engine.workflows.models import find_model
 from engine.workflows.segmenting import segment

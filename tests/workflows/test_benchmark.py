@@ -1,15 +1,16 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from db import cases
 from engine.errors import InputError
-from engine.imaging.discovery import find_cases
 from engine.workflows import benchmark_tables, imported_masks, library, results, shipped_results
 from engine.workflows.benchmark import Benchmark
 from engine.workflows.benchmarking import run_benchmark
 from engine.workflows.cohort_results import list_cohorts, read_cohort
+from engine.workflows.finding import find_cases
 from engine.workflows.importing import import_case
 from engine.workflows.library import SHIPPED_COHORT
 from engine.workflows.models import is_shipped, runnable_models
@@ -39,7 +40,7 @@ def store_repeat(tmp_path, original, name, cohort="phantoms", **details):
         reorient(
             save(path, data if "seg" in path.name else data * 3.5, phantom(spacing_mm=4.0).grid.affine), "SLP"
         )
-    return import_case(find_cases(tmp_path / name)[0], cohort, details=details)
+    return import_case(replace(find_cases(tmp_path / name)[0], details=details), cohort)
 
 
 def test_results_are_reused_and_failures_are_misses_with_a_reason(tmp_path, monkeypatch):

@@ -3,11 +3,11 @@ import pytest
 
 from engine.errors import InputError
 from engine.features.registry import Request
-from engine.imaging.discovery import find_cases
 from engine.workflows import feature_runs
 from engine.workflows.catalogue import model_named
 from engine.workflows.extracting import extract_files
 from engine.workflows.feature_runs import ensure_features
+from engine.workflows.finding import find_cases
 from engine.workflows.importing import import_case
 from engine.workflows.stored_features import FeatureStore
 from tests.support import phantom, save, store_mask, store_phantom

@@ -1,3 +1,4 @@
+import datetime
 import io
 import subprocess
 import sys
@@ -6,8 +7,8 @@ import numpy as np
 import pytest
 
 from db import jobs as queue
-from engine.imaging.discovery import cases_in_upload
-from engine.workflows import comparing, jobs, library, tasks
+from engine.workflows import comparing, jobs, library, tasks, worker
+from engine.workflows.staging import Staging
 from engine.workflows.worker import run_job
 from tests.support import ROOT, phantom, save, truncate, write_case
 
@@ -15,10 +16,11 @@ MODEL = "spectral-gnn"
 
 
 def submit(folder, models=(MODEL,)):
-    [case] = cases_in_upload(
-        [(f"p1_{path.name}", io.BytesIO(path.read_bytes())) for path in folder.iterdir()]
+    (staging := Staging.new()).add(
+        (f"p1_{path.name}", io.BytesIO(path.read_bytes())) for path in folder.iterdir()
     )
-    return jobs.submit_upload([case], "uploads", list(models), None)
+    found = staging.plan().cases
+    return jobs.submit_upload(staging, found, found, "uploads", list(models), None)
 
 
 def upload(folder, models=(MODEL,)):
@@ -35,7 +37,7 @@ def test_an_upload_is_stored_once_and_deleted_whole(case_folder, home):
     assert upload(case_folder).result["problems"] == []
     [case], files = library.list_cases(), stored_files(home)
     result = comparing.stored_results(case)[MODEL]
-    assert (case.name, case.synthetic, len(files)) == ("p1", False, 7)
+    assert (case.name, case.synthetic, len(files)) == ("p1", False, 8)
     assert result.scores["WT"]["dice"] > 0.8
 
     assert upload(case_folder).result["case_ids"] == [case.id]
@@ -54,11 +56,14 @@ def test_an_upload_is_stored_once_and_deleted_whole(case_folder, home):
         (lambda folder: save(folder / "seg.nii.gz", phantom().reference.data), "on a different grid"),
     ],
 )
-def test_bad_input_gets_one_message_and_stores_nothing(case_folder, home, spoil, message):
+def test_bad_input_gets_one_message_and_stores_nothing(case_folder, home, monkeypatch, spoil, message):
     spoil(case_folder)
     [problem] = upload(case_folder).result["problems"]
     assert message in problem
-    assert (library.list_cases(), stored_files(home)) == ([], [])
+    assert library.list_cases() == []
+    monkeypatch.setattr(worker, "_LEFT_OVER_AFTER", datetime.timedelta(0))
+    worker.tidy()
+    assert stored_files(home) == []
 
 
 def test_a_model_that_lacks_a_sequence_does_not_stop_the_others(case_folder):
@@ -86,13 +91,13 @@ def test_a_new_reference_never_shows_the_old_scores(case_folder):
 
 
 @pytest.mark.parametrize("started", [False, True])
-def test_a_job_cancelled_before_it_reads_stores_nothing(case_folder, home, started):
+def test_a_job_cancelled_before_it_reads_stores_nothing(case_folder, started):
     job_id = submit(case_folder)
     claimed = started and queue.claim(jobs.INTERACTIVE)
     jobs.cancel_job(job_id)
     if claimed:
         run_job(claimed)
-    assert (jobs.get_job(job_id).status, stored_files(home)) == ("cancelled", [])
+    assert (jobs.get_job(job_id).status, library.list_cases()) == ("cancelled", [])
 
 
 def test_a_fault_costs_one_job(monkeypatch):

@@ -8,7 +8,6 @@ from engine.classifiers.plans import NETWORK, VOTE, Plan
 from engine.classifiers.recipes import RECIPES
 from engine.evaluation.classification import auc
 from engine.features.names import RADIOMICS
-from engine.imaging.discovery import find_cases
 from engine.imaging.volume import Volume
 from engine.reporting import study_tables
 from engine.reporting.feature_words import plain_name
@@ -16,6 +15,7 @@ from engine.workflows import studies
 from engine.workflows.catalogue import model_named
 from engine.workflows.diagnosing import diagnose, diagnose_files
 from engine.workflows.feature_runs import stored_mask
+from engine.workflows.finding import find_cases
 from engine.workflows.importing import import_case
 from engine.workflows.library import load_case
 from engine.workflows.saved_classifiers import classifier_named, save_classifier, scan_classifiers
@@ -43,12 +43,14 @@ def rows(tmp_path, monkeypatch):
     )
     return [
         import_case(
-            find_cases(write_case(tmp_path / f"p{seed:02}", kind_of(seed)))[0],
+            replace(
+                find_cases(write_case(tmp_path / f"p{seed:02}", kind_of(seed)))[0],
+                details={
+                    "attributes": {"kind": ("glioma", "metastasis")[seed % 2]},
+                    "split": "test" if seed > 9 else "train",
+                },
+            ),
             "phantoms",
-            details={
-                "attributes": {"kind": ("glioma", "metastasis")[seed % 2]},
-                "split": "test" if seed > 9 else "train",
-            },
         )
         for seed in range(12)
     ]

@@ -1,0 +1,173 @@
+"""Lists and opens files alike, whether they are in a folder, in an upload, or in archives in those."""
+
+import os
+import shutil
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from engine.errors import InputError
+from engine.imaging.naming import ARCHIVE_SUFFIXES, MAP_MARK, stem
+
+MAX_ARCHIVE_ENTRIES = 200_000
+MAX_UNPACKED_FILE_BYTES = 2 * 1024**3
+MAX_UNPACKED_BYTES = 200 * 1024**3
+MAX_NESTING = 2
+
+Source = Path | IO[bytes]
+Archive = zipfile.ZipFile | tarfile.TarFile
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    path: PurePosixPath
+    """As the user knows it, with an archive as a folder. Nothing is ever written under this name."""
+    source: Source
+    inside: tuple[str, ...] = ()
+    """Its name in each archive on the way from the source."""
+    archive: PurePosixPath | None = None
+    """The path of the innermost of those."""
+    problem: str | None = None
+    """Why the archive of this name could not be listed."""
+
+
+def members_of(name: str, source: Source) -> Iterator[Member]:
+    """The files of a folder or archive, or the file itself. Each path starts with `name`."""
+    if not (isinstance(source, Path) and source.is_dir()):
+        yield from _expanded(Member(_tidy(name), source))
+        return
+    visited = set()
+    for folder, children, files in os.walk(source, followlinks=True):
+        if (real := os.path.realpath(folder)) in visited:  # a link to a folder above it
+            children.clear()
+            continue
+        visited.add(real)
+        children.sort()
+        above = PurePosixPath(name, *Path(folder).relative_to(source).parts)
+        for file in sorted(files):
+            yield from _expanded(Member(above / file, Path(folder, file)))
+
+
+def opened(members: Iterable[Member]) -> Iterator[tuple[Member, IO[bytes]]]:
+    """Each is open until the next is taken. An archive is opened once for a run of its members."""
+    with ExitStack() as held:
+        container, archive = None, None
+        for member in members:
+            if not member.inside:
+                with _open_source(member.source) as file:
+                    yield member, file
+                continue
+            if archive is None or container != (member.source, member.inside[:-1]):
+                held.close()
+                container = member.source, member.inside[:-1]
+                archive = held.enter_context(_open_archive(*container))
+            with explained_archive("The archive"):
+                file = _open_in(archive, member.inside[-1])
+            with file:
+                yield member, file
+
+
+def copy_out(targets: Iterable[tuple[Member, Path]]) -> None:
+    pairs = list(targets)
+    for (_, file), (_, path) in zip(opened(member for member, _ in pairs), pairs, strict=True):
+        with explained_archive("The archive"), path.open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+
+
+def content_of(member: Member, most_bytes: int) -> bytes:
+    with explained_archive("The archive"):
+        return b"".join(file.read(most_bytes) for _, file in opened([member]))
+
+
+@contextmanager
+def explained_archive(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
+        raise InputError(f"{name} is truncated or damaged. Copy or download it again.") from error
+    except (RuntimeError, NotImplementedError) as error:
+        raise InputError(f"{name} is encrypted, or packed in an unknown way. Unpack it first.") from error
+
+
+def _tidy(name: str) -> PurePosixPath:
+    return PurePosixPath(*(part for part in name.replace("\\", "/").split("/") if part.strip(".")))
+
+
+def _expanded(member: Member) -> Iterator[Member]:
+    name = member.path.name
+    if name.startswith("._") or name == ".DS_Store" or "__MACOSX" in member.path.parts or MAP_MARK in name:
+        return
+    if not name.lower().endswith(ARCHIVE_SUFFIXES):
+        yield member
+        return
+    folder = member.path.with_name(stem(name) or name)
+    try:
+        names = _listing(member)
+    except InputError as error:
+        yield Member(folder, member.source, problem=str(error))
+        return
+    for inner in names:
+        yield from _expanded(Member(folder / _tidy(inner), member.source, (*member.inside, inner), folder))
+
+
+def _listing(member: Member) -> list[str]:
+    name = member.path.name
+    if len(member.inside) >= MAX_NESTING:
+        raise InputError(f"{name} is nested past the limit of {MAX_NESTING} archives. Unpack the outer one.")
+    with explained_archive(name), _open_archive(member.source, member.inside) as archive:
+        if isinstance(archive, zipfile.ZipFile):
+            sizes = {one.filename: one.file_size for one in archive.infolist() if not one.is_dir()}
+        else:
+            sizes = {one.name: one.size for one in archive if one.isfile()}  # never links or devices
+    for found, limit, what in (
+        (len(sizes), MAX_ARCHIVE_ENTRIES, "entries"),
+        (max(sizes.values(), default=0), MAX_UNPACKED_FILE_BYTES, "bytes in one file"),
+        (sum(sizes.values()), MAX_UNPACKED_BYTES, "bytes in all"),
+    ):
+        if found > limit:
+            raise InputError(f"{name} has {found:,} {what}, over the limit of {limit:,}. Unpack it first.")
+    return sorted(sizes)
+
+
+@contextmanager
+def _open_source(source: Source) -> Iterator[IO[bytes]]:
+    if isinstance(source, Path):
+        with source.open("rb") as file:
+            yield file
+    else:
+        source.seek(0)
+        yield source
+
+
+@contextmanager
+def _open_archive(source: Source, inside: tuple[str, ...]) -> Iterator[Archive]:
+    with ExitStack() as stack:
+        file = stack.enter_context(_open_source(source))
+        for name in inside:  # seeking in a compressed member would start from its beginning each time
+            copy = stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(_open_in(stack.enter_context(_archive_in(file)), name), copy)
+            file = copy
+        yield stack.enter_context(_archive_in(file))
+
+
+@contextmanager
+def _archive_in(file: IO[bytes]) -> Iterator[Archive]:
+    file.seek(0)
+    is_zip = file.read(2) == b"PK"
+    file.seek(0)
+    archive: Archive = zipfile.ZipFile(file) if is_zip else tarfile.TarFile(fileobj=file)
+    with archive:
+        yield archive
+
+
+def _open_in(archive: Archive, name: str) -> IO[bytes]:
+    file = archive.open(name) if isinstance(archive, zipfile.ZipFile) else archive.extractfile(name)
+    if file is None:
+        raise tarfile.TarError(name)
+    return file

@@ -1,0 +1,47 @@
+"""Plain checks of a case's scans. They give warnings, which follow the case into its report."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from engine.imaging.case import Case
+from engine.imaging.grid import Grid
+from engine.imaging.naming import ROLE_TITLES, titles
+from engine.imaging.volume import Volume
+
+SPARSE = (slice(None, None, 4),) * 3
+_THICK_MM = 3.0
+_LEAST_COVERED = 0.9
+
+
+def quality_warnings(case: Case, uploaded: Mapping[str, Grid]) -> Iterator[str]:
+    spacings = {role: grid.spacing_mm for role, grid in uploaded.items()}
+    if thick := [role for role, mm in spacings.items() if mm.max() > max(_THICK_MM, 2 * mm.min())]:
+        yield (
+            f"The slices of {titles(thick)} are up to "
+            f"{max(spacings[role].max() for role in thick):.2g} mm apart. "
+            "Small lesions may be missed, and volumes are less exact."
+        )
+    if case.has_skull:
+        return
+    signal = {role: scan.data[SPARSE] != scan.background for role, scan in case.sequences.items()}
+    whole = max(np.logical_or.reduce(list(signal.values())).sum(), 1)
+    for role, held in signal.items():
+        if held.sum() / whole < _LEAST_COVERED:
+            yield (
+                f"{ROLE_TITLES[role]} covers only {held.sum() / whole:.0%} of "
+                "the brain. Tumour beyond it may be missed."
+            )
+    if set(signal) == {"t1"}:
+        yield "There is only a T1 scan, on which the models miss much of a tumour. Add FLAIR or T2."
+    if {"t1", "t2"} <= set(signal) and _skew(case.sequences["t1"]) > 0.1 > -0.05 > _skew(
+        case.sequences["t2"]
+    ):
+        yield "The T1 scan looks like a T2, and the T2 like a T1. Check that they are not swapped."
+
+
+def _skew(scan: Volume) -> float:
+    """Fluid gives a T1 a tail of dark voxels, and a T2 one of bright voxels."""
+    sample = scan.data[SPARSE][scan.data[SPARSE] != scan.background]
+    low, middle, high = np.percentile(sample, [10, 50, 90]) if sample.size else (0, 0, 0)
+    return float((low + high - 2 * middle) / ((high - low) or 1))

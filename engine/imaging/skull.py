@@ -1,0 +1,63 @@
+"""Tells a head from a brain that has been cut out of it."""
+
+import numpy as np
+
+from engine.imaging.grid import bounding_box, regrid
+from engine.imaging.volume import Volume
+
+# Adult brains with their CSF stay under 2,100 ml; a head with its skull is over 3,000 ml.
+BRAIN_ML = (100, 2400)
+_WIDEST_BRAIN_MM2 = 23_000
+_SAMPLE_MM = 4
+_SKULL_DEPTH_MM = 20
+_MOST_DARK_RINGED = 0.6
+_LEAST_HEAD_MM = 85
+_LEAST_CORRELATION = 0.7
+
+
+def has_skull(scan: Volume) -> bool:
+    """By its size, by its widest slice, or by a dark ring below its surface: a child's head is small."""
+    axial = scan.grid.axial()
+    data, spacing = regrid(scan.data, scan.grid, axial), axial.spacing_mm
+    steps = np.maximum(_SAMPLE_MM // spacing, 1).astype(int)
+    signal = data[:: steps[0], :: steps[1], :: steps[2]] != scan.background
+    areas_mm2 = signal.sum(axis=(1, 2)) * (spacing * steps)[1:].prod()
+    if areas_mm2.max() > _WIDEST_BRAIN_MM2 or areas_mm2.sum() * (spacing * steps)[0] > BRAIN_ML[1] * 1000:
+        return True
+    if bounding_box(signal) is None:
+        return False
+    widest = np.argsort(-areas_mm2, kind="stable")[:8] * steps[0]
+    return (
+        ringed_share(data[widest, :: steps[1]].astype(np.float32) - scan.background, spacing[2])
+        > _MOST_DARK_RINGED
+    )
+
+
+def ringed_share(rows: np.ndarray, step_mm: float) -> float:
+    """Of the rays from the left and the right, those that meet bright scalp, then dark bone, then brain."""
+    rows = rows.reshape(-1, rows.shape[-1])
+    rows = rows[np.count_nonzero(rows, axis=1) * step_mm > 4 * _SKULL_DEPTH_MM]
+    if not len(rows):
+        return 0.0
+    rays = np.concatenate([rows, rows[:, ::-1]]) / np.median(np.abs(rows[rows != 0]))
+    depths = (rays != 0).argmax(axis=1)[:, None] + np.arange(max(round(_SKULL_DEPTH_MM / step_mm), 1))
+    below = np.take_along_axis(rays, depths.clip(max=rays.shape[1] - 1), axis=1)
+    return float(((np.maximum.accumulate(below, axis=1) > 0.7) & (below < 0.35)).any(axis=1).mean())
+
+
+def is_whole_head(scan: Volume) -> bool:
+    """By its longest run of like slices: some data sets stack a few from several planes into one file."""
+    spacing = scan.grid.spacing_mm
+    axis = int(spacing.argmax())
+    if spacing[axis] < 2 * spacing.min():
+        return bool((spacing * scan.grid.shape).min() >= _LEAST_HEAD_MM)
+    step = max(int(_SAMPLE_MM // spacing.min()), 1)
+    slices = (
+        np.moveaxis(scan.data, axis, 0)[:, ::step, ::step]
+        .reshape(scan.grid.shape[axis], -1)
+        .astype(np.float32)
+    )
+    slices -= slices.mean(axis=1, keepdims=True)
+    slices /= np.linalg.norm(slices, axis=1, keepdims=True) + 1e-6
+    breaks = np.flatnonzero((slices[1:] * slices[:-1]).sum(axis=1) < _LEAST_CORRELATION)
+    return bool(np.diff([-1, *breaks, len(slices) - 1]).max() * spacing[axis] >= _LEAST_HEAD_MM)

@@ -1,0 +1,51 @@
+"""Finds cases among a user's files, and gives the key to their pseudonyms."""
+
+import secrets
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from db.files import room, write_whole
+from engine.errors import InputError
+from engine.imaging.archives import Member
+from engine.imaging.discovery import cases_among, members_at
+from engine.imaging.found import FoundCase
+from engine.imaging.naming import FORMATS
+
+SECRET_FILE = "pseudonyms.secret"
+
+
+def find_cases(path: Path) -> list[FoundCase]:
+    return cases_in(members_at(path), str(path))
+
+
+def cases_in(members: Sequence[Member], where: str) -> list[FoundCase]:
+    if found := cases_among(members, _secret):
+        return found
+    raise InputError(f"{where} holds no MRI scan as DICOM, {FORMATS}. Check that these are the right files.")
+
+
+def key_rows(found: Sequence[FoundCase]) -> list[dict[str, Any]]:
+    """Who each DICOM case is. Tumorboard keeps no copy, and the same files give the same key again."""
+    return [
+        {
+            "case": case.name,
+            "patient": case.details["patient"],
+            "patient_name": case.identity.name,
+            "patient_id": case.identity.patient_id,
+            "birth_date": case.identity.birth_date,
+            "study_date": case.details.get("scan_date"),
+            "folder": case.folder_name,
+        }
+        for case in found
+        if case.identity
+    ]
+
+
+def _secret() -> bytes:
+    with FileLock(room() / "secret.lock"):
+        if not (path := room() / SECRET_FILE).exists():
+            write_whole(path, secrets.token_bytes(32))
+        return path.read_bytes()
