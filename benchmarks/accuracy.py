@@ -9,9 +9,9 @@ import typer
 from engine.imaging.volume import REGIONS
 from engine.workflows.benchmark_tables import dice_by_region
 from engine.workflows.benchmarking import run_benchmark
-from engine.workflows.models import is_shipped, runnable_models
+from engine.workflows.models import RESULTS_FILE, is_shipped, runnable_models
 from engine.workflows.selection import Selection
-from engine.workflows.shipped_results import RESULTS_FILE, encode_results
+from engine.workflows.shipped_results import encode_results
 
 
 def main(cohort: str, split: str, ship: bool = False) -> None:

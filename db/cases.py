@@ -58,6 +58,19 @@ def sharing_scans(case: CaseRow) -> Sequence[Any]:
         return session.execute(query.filter_by(scan_group=case.scan_group)).all()
 
 
+def earlier_scan(case: CaseRow) -> CaseRow | None:
+    """The patient's last in the cohort before this one."""
+    if case.scan_date is None:
+        return None
+    query = (
+        select(CaseRow)
+        .filter_by(cohort=case.cohort, patient=case.patient)
+        .where(CaseRow.scan_date < case.scan_date)
+    )
+    with transaction() as session:
+        return session.scalar(query.order_by(CaseRow.scan_date.desc(), CaseRow.id).limit(1))
+
+
 def set_columns(case_id: int, **values: Any) -> None:
     with changing() as session:
         session.execute(update(CaseRow).filter_by(id=case_id).values(**values))

@@ -56,6 +56,11 @@ def cancel(job_id: int) -> None:
     _update(JobRow.id == job_id, JobRow.status.in_(ACTIVE), status="cancelled", arguments={})
 
 
+def forget(job_id: int) -> None:
+    with transaction() as session:
+        session.execute(delete(JobRow).filter_by(id=job_id))
+
+
 def forget_ended(age: datetime.timedelta) -> None:
     last_active = func.coalesce(JobRow.heartbeat, JobRow.created)
     with transaction() as session:

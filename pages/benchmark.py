@@ -92,6 +92,12 @@ def show_leaderboard(benchmark: Benchmark, measured: Measured) -> None:
     small_print(COLUMNS)
     with st.container(horizontal=True):
         download_rows("Leaderboard as CSV", rows, "leaderboard")
+        st.download_button(
+            "As PDF",
+            partial(benchmark_tables.as_pdf, benchmark, measured),
+            "benchmark.pdf",
+            on_click="ignore",
+        )
         st.download_button("As LaTeX", latex_table(measured, rows), "leaderboard.tex", on_click="ignore")
         download_rows("Every case's scores", partial(benchmark_tables.score_rows, benchmark), "scores")
 

@@ -9,9 +9,10 @@ from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows import comparing, jobs, library
 from engine.workflows.catalogue import all_models
 from engine.workflows.library import StoredCase
-from pages.widgets.case_list import SYNTHETIC, case_label
+from pages.widgets.case_choice import choose_case
+from pages.widgets.case_list import SYNTHETIC
 from pages.widgets.job_progress import follow, followed_job, show_outcome, show_progress
-from pages.widgets.page import PAGES, file_stem, lead, notice, number_in_address, page, small_print
+from pages.widgets.page import PAGES, file_stem, lead, notice, page, small_print
 from pages.widgets.preparation_steps import show_steps
 from pages.widgets.viewer import viewer
 
@@ -21,24 +22,6 @@ DEFINITIONS = (
     "area-weighted, the larger of both directions, and 374 mm when one mask is empty. "
     "Specificity and accuracy count the whole volume, so they are always near 1."
 )
-
-
-def choose_case(cases: list[StoredCase]) -> StoredCase:
-    labels = {case.id: case_label(case) for case in cases}
-    if number_in_address("case") is None:
-        st.query_params["case"] = str(cases[0].id)
-    case_id = int(st.query_params["case"])
-    # The address decides, so that a link never shows another patient in place of the one it names.
-    st.session_state["chosen_case"] = case_id if case_id in labels else None
-    st.selectbox(
-        "Case",
-        list(labels),
-        format_func=labels.__getitem__,
-        key="chosen_case",
-        on_change=lambda: st.query_params.from_dict({"case": st.session_state["chosen_case"]}),
-        label_visibility="collapsed",
-    )
-    return library.get_case(case_id)
 
 
 def choose_models(case: StoredCase, results: dict[str, ModelResult]) -> list[str]:
@@ -142,6 +125,12 @@ def show_case(cases: list[StoredCase]) -> None:
     if results:
         show_scores(case, results)
     show_steps(case)
+    with st.container(horizontal=True):
+        for name, label in (
+            ("Present", "Present this case, or get its report"),
+            ("Correct", "Correct a mask"),
+        ):
+            st.page_link(PAGES[name], label=label, query_params={"case": str(case.id)})
     if case.assumed_scheme:
         small_print(f"The reference's labels are read as {case.assumed_scheme}.")
 

@@ -27,6 +27,9 @@ def benchmark(
     lesions_csv: Annotated[Path | None, typer.Option(dir_okay=False, help="A row for each lesion.")] = None,
     latex: Annotated[Path | None, typer.Option(dir_okay=False, help="The leaderboard, as a table.")] = None,
     methods: Annotated[Path | None, typer.Option(dir_okay=False, help="A methods paragraph.")] = None,
+    pdf: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="A report; one a tumour type, if there are several.")
+    ] = None,
 ) -> None:
     """Run and score models on a cohort, and rank them. What is stored already is used again."""
     from engine.reporting.leaderboard import latex_table, plain_table
@@ -36,7 +39,8 @@ def benchmark(
     from engine.workflows import benchmark_tables as tables
     from engine.workflows.benchmark import Benchmark, require_measure
     from engine.workflows.benchmarking import run_benchmark
-    from engine.workflows.exports import save_text
+    from engine.workflows.exports import save_bytes, save_text
+    from engine.workflows.models import safe_name
     from engine.workflows.selection import Selection
 
     require_measure(measure, region)
@@ -64,6 +68,9 @@ def benchmark(
             headline(measured),
             *caveats(measured),
         )
+        if pdf:
+            ending = f"-{safe_name(str(part.selection.tumour_type))}" if apart else ""
+            save_bytes(pdf.with_stem(pdf.stem + ending), tables.as_pdf(part, measured))
         if measured.cases:
             rows = tables.leaderboard_rows(part, measured)
             print(plain_table(measured, rows), end="\n\n")

@@ -53,6 +53,7 @@ def study(
     patients_csv: Annotated[
         Path | None, typer.Option(dir_okay=False, help="A row for each pipeline and patient.")
     ] = None,
+    pdf: Annotated[Path | None, typer.Option(dir_okay=False, help="A report.")] = None,
     save: Annotated[
         str | None, typer.Option(help="Save the leading pipeline as a classifier of this name.")
     ] = None,
@@ -60,7 +61,9 @@ def study(
     """Compare classifiers by nested cross-validation, on a table or a cohort. The study is stored."""
     from engine.reporting import study_tables as tables
     from engine.workflows.changes import parse_changes
+    from engine.workflows.exports import save_bytes
     from engine.workflows.saved_classifiers import require_free_classifier_name, save_classifier
+    from engine.workflows.studies import as_pdf
     from engine.workflows.study_request import StudyRequest
 
     if metastasis_model and not model:
@@ -105,6 +108,8 @@ def study(
         write_rows(tables.result_rows(found), csv)
     if patients_csv:
         write_rows(tables.patient_rows(found, found.results), patients_csv)
+    if pdf:
+        save_bytes(pdf, as_pdf(found))
     if save:
         save_classifier(found, None, save)
         print(f"Saved {found.results[0].name} as {save}.")

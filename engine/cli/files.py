@@ -47,6 +47,9 @@ def segment(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Also write <case>_map-WT.nii.gz and the other maps.")
     ] = False,
+    seg: Annotated[
+        bool, typer.Option("--seg", help="For DICOM, also write <case>.dcm, a DICOM SEG.")
+    ] = False,
     uses: Uses = None,
 ) -> None:
     """Write each case's mask: 1 core, 2 oedema, 3 enhancing tumour, on the input's own grid."""
@@ -59,7 +62,7 @@ def segment(
     chosen, batch = find_model(model), Batch()
 
     def segment_one(case: FoundCase) -> None:
-        result, warnings = segment_to_file(case, chosen, out, with_maps=probabilities)
+        result, warnings = segment_to_file(case, chosen, out, with_maps=probabilities, with_seg=seg)
         tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
         volumes = ", ".join(f"{region} {ml:.1f} ml" for region, ml in result.mask.volumes_ml().items())
         print(

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 import engine
-from engine.cli import benchmark, diagnosis, features, files, library, models, supervoxels
+from engine.cli import benchmark, diagnosis, features, files, library, models, report, supervoxels
 from engine.cli.console import BAD_INPUT, tell
 from engine.errors import InputError
 
@@ -24,6 +24,7 @@ app.command("score")(files.score)
 app.command("supervoxels")(supervoxels.supervoxels)
 app.command("features")(features.features)
 app.command("diagnose")(diagnosis.diagnose)
+app.command("report")(report.report)
 app.command("import")(library.import_cases)
 app.command("download")(library.download)
 app.command("key")(files.key)

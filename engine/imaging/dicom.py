@@ -148,7 +148,7 @@ def _identity(header: pydicom.Dataset) -> Identity:
     return Identity(next(main), next(main), next(main), tuple(" ".join(others).split()))
 
 
-def _frames(header: pydicom.Dataset, group: str) -> Iterator[pydicom.Dataset]:
+def frames_of(header: pydicom.Dataset, group: str) -> Iterator[pydicom.Dataset]:
     """For each frame, what holds the group's values: a classic file holds them itself."""
     shared = (header.get("SharedFunctionalGroupsSequence") or [pydicom.Dataset()])[0]
     for frame in header.get("PerFrameFunctionalGroupsSequence") or [shared]:
@@ -156,17 +156,17 @@ def _frames(header: pydicom.Dataset, group: str) -> Iterator[pydicom.Dataset]:
 
 
 def _heights(header: pydicom.Dataset) -> list[float]:
-    cosines = next(_frames(header, "PlaneOrientationSequence")).get("ImageOrientationPatient") or [0] * 6
+    cosines = next(frames_of(header, "PlaneOrientationSequence")).get("ImageOrientationPatient") or [0] * 6
     normal = np.cross(*np.array(cosines, float).reshape(2, 3))
     return [
         float(normal @ np.array(frame.get("ImagePositionPatient") or [0] * 3, float))
-        for frame in _frames(header, "PlanePositionSequence")
+        for frame in frames_of(header, "PlanePositionSequence")
     ]
 
 
 def _series(header: pydicom.Dataset) -> Series:
     def number(group: str, *keywords: str) -> float | None:
-        holder = next(_frames(header, group))
+        holder = next(frames_of(header, group))
         values = " ".join(_text(holder, keyword) for keyword in keywords).split()
         return float(values[0]) if values else None
 

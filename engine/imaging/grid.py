@@ -10,6 +10,7 @@ LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 
 # Headers hold single precision and tools round it, so grids this close are one grid.
 _TOLERANCE_VOXELS = 0.05
+_UPRIGHT = 0.02  # about one degree
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,21 @@ class Grid:
         axial, step = self.axial(), np.diag([1.0, -1, -1, 1])
         step[1:3, 3] = np.subtract(axial.shape[1:], 1)
         return Grid(axial.shape, axial.affine @ step)
+
+    def upright(self, spacing_mm: float) -> "Grid":
+        """As `axial`, or, if the axes are tilted, a grid along the patient's that holds this one."""
+        axial = self.axial()
+        if np.abs(axial.affine[2::-1, :3] / axial.spacing_mm - np.eye(3)).max() < _UPRIGHT:
+            return axial
+        corners = (
+            self.affine[:3]
+            @ np.array([[*corner, 1] for corner in product(*((-0.5, size - 0.5) for size in self.shape))]).T
+        )
+        # On whole steps from the origin, so that the slices of any two such grids coincide.
+        low, high = np.floor(corners.min(axis=1) / spacing_mm), np.ceil(corners.max(axis=1) / spacing_mm)
+        affine = np.eye(4)
+        affine[:3] = np.column_stack([np.eye(3)[::-1], low]) * spacing_mm
+        return Grid(tuple((high - low + 1).astype(int)[::-1].tolist()), affine)
 
     def transposed(self) -> "Grid":
         """Of the array's transpose."""

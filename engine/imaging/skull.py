@@ -11,8 +11,8 @@ _WIDEST_BRAIN_MM2 = 23_000
 _SAMPLE_MM = 4
 _SKULL_DEPTH_MM = 20
 _MOST_DARK_RINGED = 0.6
-_LEAST_HEAD_MM = 85
-_LEAST_CORRELATION = 0.7
+_HEAD_MM = (85, 110)  # the least that is taken for a head, and what always is
+_LEAST_CORRELATION = 0.9
 
 
 def has_skull(scan: Volume) -> bool:
@@ -46,18 +46,19 @@ def ringed_share(rows: np.ndarray, step_mm: float) -> float:
 
 
 def is_whole_head(scan: Volume) -> bool:
-    """By its longest run of like slices: some data sets stack a few from several planes into one file."""
-    spacing = scan.grid.spacing_mm
+    """By its longest run of like outlines: some data sets stack slices of several planes in one file."""
+    spacing, extent = scan.grid.spacing_mm, scan.grid.spacing_mm * scan.grid.shape
     axis = int(spacing.argmax())
     if spacing[axis] < 2 * spacing.min():
-        return bool((spacing * scan.grid.shape).min() >= _LEAST_HEAD_MM)
+        return bool(extent.min() >= _HEAD_MM[0])
+    from scipy import ndimage
+
     step = max(int(_SAMPLE_MM // spacing.min()), 1)
-    slices = (
-        np.moveaxis(scan.data, axis, 0)[:, ::step, ::step]
-        .reshape(scan.grid.shape[axis], -1)
-        .astype(np.float32)
-    )
-    slices -= slices.mean(axis=1, keepdims=True)
-    slices /= np.linalg.norm(slices, axis=1, keepdims=True) + 1e-6
-    breaks = np.flatnonzero((slices[1:] * slices[:-1]).sum(axis=1) < _LEAST_CORRELATION)
-    return bool(np.diff([-1, *breaks, len(slices) - 1]).max() * spacing[axis] >= _LEAST_HEAD_MM)
+    slices = np.moveaxis(scan.data, axis, 0)[:, ::step, ::step].astype(np.float32)
+    slices -= slices.min()
+    outlines = ndimage.gaussian_filter(slices.clip(0, 0.2 * np.percentile(slices, 99)), (0, 1, 1))
+    outlines = (outlines - outlines.mean(axis=(1, 2), keepdims=True)).reshape(len(slices), -1)
+    outlines /= np.linalg.norm(outlines, axis=1, keepdims=True) + 1e-6
+    breaks = np.flatnonzero((outlines[1:] * outlines[:-1]).sum(axis=1) < _LEAST_CORRELATION)
+    longest_mm = np.diff([-1, *breaks, len(slices) - 1]).max() * spacing[axis]
+    return bool(longest_mm >= np.clip(0.8 * extent[axis], *_HEAD_MM))

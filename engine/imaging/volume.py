@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.imaging.grid import Grid, regrid
+from engine.imaging.grid import Grid, bounding_box, regrid
 
 
 class Tissue(IntEnum):
@@ -72,3 +72,8 @@ class LabelMap:
 
     def on(self, grid: Grid) -> "LabelMap":
         return replace(self, data=regrid(self.data, self.grid, grid), grid=grid)
+
+    def cropped(self) -> "LabelMap":
+        """A copy of just the box that is labelled."""
+        box = bounding_box(self.data) or (slice(0, 1),) * 3
+        return replace(self, data=self.data[box].copy(), grid=self.grid.cropped(box))

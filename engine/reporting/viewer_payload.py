@@ -8,6 +8,7 @@ import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from isal import igzip
@@ -18,6 +19,10 @@ from engine.imaging.naming import ROLE_TITLES
 from engine.imaging.preparation import foreground
 from engine.imaging.volume import REGION_TITLES, REGIONS, LabelMap, Volume
 from engine.reporting import palette
+
+if TYPE_CHECKING:
+    from engine.reporting.diameters import Line
+    from engine.reporting.midline import Plane
 
 _MARGIN_VOXELS = 4
 
@@ -31,9 +36,27 @@ class Pane:
     is_reference: bool = False
     overlays: Mapping[str, Volume] = field(default_factory=dict)
     supervoxels: Volume | None = None
+    legend: Sequence[tuple[str, str]] = ()
+    """Titles and colours, if the mask's labels are not tissues."""
+    is_solid: bool = False
+    """Drawn in three dimensions."""
 
 
-def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, synthetic: bool) -> bytes:
+@dataclass(frozen=True)
+class Marks:
+    midline: "Plane"
+    lines: Sequence[tuple["Line", str]]
+
+
+def viewer_payload(
+    case: Case,
+    panes: Sequence[Pane],
+    *,
+    identity: str,
+    synthetic: bool,
+    marks: Marks | None = None,
+    for_drawing: bool = False,
+) -> bytes:
     """`identity` tells the viewer when it is still on the same case, and so keeps its place."""
     axial = case.grid.axial()
     brain, crop = foreground(case)
@@ -44,7 +67,7 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
     box = bounding_box(shown, _MARGIN_VOXELS) or ()
     grid = axial.cropped(box)
     with ThreadPoolExecutor() as pool:
-        scans = list(pool.map(lambda scan: _grey_levels(scan, grid), case.sequences.values()))
+        scans = list(pool.map(lambda scan: grey_levels(scan, grid), case.sequences.values()))
         masks = [pane.mask.on(grid).data if pane.mask else np.zeros(grid.shape, np.uint8) for pane in panes]
         overlays = pool.map(
             lambda one: _heat_levels(one, grid), [one for pane in panes for one in pane.overlays.values()]
@@ -53,7 +76,15 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
             lambda one: _border_bits(one, grid), filter(None, (pane.supervoxels for pane in panes))
         )
         blobs = list(pool.map(_compress, [*(levels for levels, _ in scans), *masks, *overlays, *borders]))
+    centre, drawn = tumour_centre(masks), marks and _marks(marks, grid, tumour_centre(masks))
+    if drawn and drawn["lines"]:  # open where the diameters are
+        centre = [
+            drawn["lines"][0]["slice"],
+            *np.mean(drawn["lines"][0]["ends"], axis=0)[1:].astype(int).tolist(),
+        ]
     header = {
+        "mode": "present" if marks else "correct" if for_drawing else "compare",
+        "marks": drawn,
         "identity": identity,
         "synthetic": synthetic,
         "shape": grid.shape,
@@ -61,7 +92,7 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
         "affine": grid.affine[:3].tolist(),
         "firstSlice": [side.start for side in box],
         "sliceCount": axial.shape,
-        "tumour": _tumour_centre(masks),
+        "tumour": centre,
         "sequences": [
             {"title": ROLE_TITLES[name], **scale}
             for name, (_, scale) in zip(case.sequences, scans, strict=True)
@@ -71,6 +102,8 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
                 "title": pane.title,
                 "colour": pane.colour,
                 "caption": pane.caption,
+                "legend": [{"title": title, "colour": colour} for title, colour in pane.legend],
+                "isSolid": pane.is_solid,
                 "isReference": pane.is_reference,
                 "regions": pane.mask.regions if pane.mask else [],
                 "borders": pane.supervoxels and {},
@@ -90,10 +123,36 @@ def viewer_payload(case: Case, panes: Sequence[Pane], *, identity: str, syntheti
             "heat": palette.HEAT,
             "borders": palette.EXTRA,
         },
-        "lengths": [len(blob) for blob in blobs],
     }
-    text = json.dumps(header).encode()
+    return _packed(header, blobs)
+
+
+def mask_payload(mask: LabelMap, header: Mapping[str, Any]) -> bytes:
+    """A new mask for the first pane of a viewer that is open."""
+    axial = mask.on(mask.grid.axial())
+    box = bounding_box(axial.data) or (slice(0, 1),) * 3
+    place = {"first": [side.start for side in box], "shape": axial.data[box].shape}
+    return _packed({**header, **place}, [_compress(axial.data[box])])
+
+
+def _packed(header: Mapping[str, Any], blobs: Sequence[bytes]) -> bytes:
+    text = json.dumps({**header, "lengths": [len(blob) for blob in blobs]}).encode()
     return b"".join([len(text).to_bytes(4, "little"), text, *blobs])
+
+
+def _marks(marks: Marks, grid: Grid, centre: list[int] | None) -> dict[str, Any]:
+    """In indices. The midline gives the third from the first two and 1."""
+    slopes = np.array(marks.midline.normal) @ grid.affine[:3, :3]
+    offset, lines = float(marks.midline.right_of(grid.affine[:3, 3])), []
+    for ends_mm, text in marks.lines:
+        ends = np.linalg.solve(grid.affine, np.column_stack([ends_mm, [1, 1]]).T)[:3].T
+        lines.append({"ends": ends.tolist(), "slice": round(ends[:, 0].mean()), "text": text})
+    on_left = centre is not None and bool(slopes @ centre + offset < 0)
+    return {
+        "midline": (-np.array([*slopes[:2], offset]) / slopes[2]).tolist(),
+        "lines": lines,
+        "onLeft": on_left,
+    }
 
 
 def _compress(volume: np.ndarray) -> bytes:
@@ -113,7 +172,7 @@ def _heat_levels(overlay: Volume, grid: Grid) -> np.ndarray:
     return np.asarray((regrid(overlay.data, overlay.grid, grid, smooth=True) * 255 + 0.5).astype(np.uint8))
 
 
-def _grey_levels(scan: Volume, grid: Grid) -> tuple[np.ndarray, dict[str, float]]:
+def grey_levels(scan: Volume, grid: Grid) -> tuple[np.ndarray, dict[str, float]]:
     """Levels from 0 to 255; the intensities at both ends; and the level to open as white."""
     data = regrid(scan.data, scan.grid, grid)
     signal = data != scan.background
@@ -126,7 +185,7 @@ def _grey_levels(scan: Volume, grid: Grid) -> tuple[np.ndarray, dict[str, float]
     return levels, {"low": low, "high": high, "white": min(255.0, 1.05 * (white - low) / per_level)}
 
 
-def _tumour_centre(masks: Sequence[np.ndarray]) -> list[int] | None:
+def tumour_centre(masks: Sequence[np.ndarray]) -> list[int] | None:
     """A voxel of the first mask with any tumour, in the middle of its fullest axial slice."""
     for mask in masks:
         areas = np.count_nonzero(mask, axis=(1, 2))

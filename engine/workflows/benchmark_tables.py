@@ -139,3 +139,10 @@ def record_of(benchmark: Benchmark) -> RunRecord:
         synthetic=any(case.synthetic for case in benchmark.cases),
         devices=benchmark.devices,
     )
+
+
+def as_pdf(benchmark: Benchmark, measured: Measured) -> bytes:
+    from engine.reporting.cohort_pdf import benchmark_pdf
+
+    rows = leaderboard_rows(benchmark, measured) if measured.cases else []
+    return benchmark_pdf(record_of(benchmark), measured, rows, dice_by_region(benchmark) if rows else [])

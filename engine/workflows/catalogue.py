@@ -14,7 +14,7 @@ def all_models() -> dict[str, Model]:
     models = runnable_models()
     for name in predictions.imported_names():
         models.setdefault(
-            name, Model(name, predictions.IMPORTED, "Masks imported from another tool or reader")
+            name, Model(name, predictions.IMPORTED, "Masks from another tool, a reader or a correction")
         )
     return models
 

@@ -4,13 +4,15 @@ import io
 import zipfile
 from collections.abc import Sequence
 
+import numpy as np
+
 from db import cases, predictions
 from engine.imaging.formats import open_image
 from engine.imaging.maps import decode_maps, map_files
 from engine.imaging.masks import encode_mask, read_mask
 from engine.imaging.origin import Upload
 from engine.imaging.preparation import PREPARATION_VERSION
-from engine.imaging.volume import REGIONS, Volume
+from engine.imaging.volume import REGIONS, LabelMap, Volume
 from engine.reporting.comparison import SCORE_COLUMNS, ModelResult, result_rows, volumes_caption
 from engine.reporting.tables import to_csv
 from engine.reporting.viewer_payload import Pane, viewer_payload
@@ -73,6 +75,18 @@ def comparison_payload(row: StoredCase, results: Sequence[ModelResult]) -> bytes
         overlays = {name: one for name, one in _maps(row, result).items() if name not in REGIONS}
         panes.append(Pane(result.model, result.colour, result.caption, mask, overlays=overlays))
     return viewer_payload(case, panes or [Pane("Scan")], identity=row.folder, synthetic=row.synthetic)
+
+
+def correction_payload(row: StoredCase, file: str | None, identity: str) -> bytes:
+    """From the mask in `file`, or from nothing."""
+    case = load_case(row)
+    mask = (
+        read_mask(cases.folder_of(row) / file)[0]
+        if file
+        else LabelMap(np.zeros(case.grid.shape, np.uint8), case.grid)
+    )
+    panes = [Pane("Mask", caption=volumes_caption(mask.volumes_ml()), mask=mask), Pane("Scan")]
+    return viewer_payload(case, panes, identity=identity, synthetic=row.synthetic, for_drawing=True)
 
 
 def comparison_csv(row: StoredCase, results: Sequence[ModelResult]) -> str:

@@ -175,6 +175,10 @@ def _estimates(one: Classifier, values: np.ndarray, branch: int) -> list[dict[st
         estimate["shap"] = {
             "class": estimate["answer"],
             "base": float(chances[explained] - shap[:, explained].sum()),
+            "ranks": {
+                name: None if np.isnan(value) else float(np.mean((column < value) + 0.5 * (column == value)))
+                for name, value, column in zip(model.columns, row, known.T, strict=True)
+            },
             "values": dict(zip(model.columns, shap[:, explained].tolist(), strict=True)),
         }
         estimates.append(estimate if np.isnan(row).mean() <= 0.5 else None)

@@ -6,5 +6,9 @@ from db.files import write_whole
 
 
 def save_text(path: Path, text: str) -> None:
+    save_bytes(path, text.encode())
+
+
+def save_bytes(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(path, text.encode())
+    write_whole(path, content)

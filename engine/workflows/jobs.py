@@ -1,13 +1,15 @@
 """The dashboard's side of jobs: asking for work, following it, and keeping workers alive."""
 
+import base64
 import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import engine
 from db import jobs
@@ -30,6 +32,7 @@ Job = JobRow
 INTERACTIVE, BATCH, TRAINING = "interactive", "batch", "training"
 STAGED_TABLE = "table"
 _FEW_MASKS = 3
+_WAIT_SECONDS = 0.02
 
 _workers: dict[str, subprocess.Popen[bytes]] = {}
 _starting = threading.Lock()
@@ -137,6 +140,44 @@ def job_of_run(kind: Kind, name: str) -> Job | None:
 
 def submit_segmentation(case_id: int, models: Sequence[str]) -> int:
     return jobs.submit("segment", INTERACTIVE, {"case_id": case_id, "models": models})
+
+
+def submit_presentation(case_id: int, source: str) -> int:
+    return jobs.submit("present", INTERACTIVE, {"case_id": case_id, "source": source})
+
+
+def submit_scribble(
+    case_id: int, start: str | None, strokes: Sequence[Any], header: dict[str, Any] | None
+) -> int:
+    """With no header, the worker only gets ready."""
+    return jobs.submit(
+        "scribble", INTERACTIVE, {"case_id": case_id, "start": start, "strokes": strokes, "header": header}
+    )
+
+
+def ask_for_scribble(
+    case_id: int, start: str | None, strokes: Sequence[Any], header: dict[str, Any]
+) -> bytes:
+    return base64.b64decode(wait_for(submit_scribble(case_id, start, strokes, header))["payload"])
+
+
+def submit_correction(case_id: int, start: str | None, strokes: Sequence[Any], *, as_reference: bool) -> int:
+    return jobs.submit(
+        "correction",
+        INTERACTIVE,
+        {"case_id": case_id, "start": start, "strokes": strokes, "as_reference": as_reference},
+    )
+
+
+def wait_for(job_id: int) -> dict[str, Any]:
+    """The result of a job that takes a moment. The job is then forgotten."""
+    while (job := jobs.get(job_id)) and is_active(job):
+        ensure_workers()
+        time.sleep(_WAIT_SECONDS)
+    jobs.forget(job_id)
+    if job is None or job.status != "done":
+        raise InputError((job and job.message) or "That was cancelled.")
+    return job.result
 
 
 def submit_example() -> int:

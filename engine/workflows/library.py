@@ -1,5 +1,6 @@
 """The user's stored cases: listing, reading and deleting them."""
 
+import datetime
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -49,6 +50,23 @@ def delete_case(case_id: int) -> None:
     """With its scans, masks, scores and cached training examples."""
     if row := cases.get(case_id):
         cases.remove(row)
+
+
+def confirm_mask(case_id: int, file: str | None) -> None:
+    cases.set_columns(case_id, confirmed_mask=file)
+
+
+def set_details(
+    row: StoredCase, patient: str, scan_date: datetime.date | None, tumour_type: str, treatment_status: str
+) -> None:
+    require_name("patient", patient)
+    cases.set_columns(
+        row.id,
+        patient=patient,
+        scan_date=scan_date,
+        tumour_type=tumour_type or None,
+        treatment_status=treatment_status or None,
+    )
 
 
 def models_run() -> dict[int, list[str]]:

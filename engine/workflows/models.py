@@ -16,6 +16,7 @@ from engine.learning.cards import CARD_FILE, Card, read_card
 from engine.segmenters.registry import ARCHITECTURES, CONSENSUS, architecture
 
 PRETRAINED = Path(engine.__file__).with_name("pretrained")
+RESULTS_FILE = PRETRAINED / "test-results.json"
 MAX_NAME_LENGTH = 80
 _UNSAFE_IN_NAME = r"[^\w.-]+|^\.|\.$"
 

@@ -115,7 +115,13 @@ def import_mask(
         )
     except InputError as error:
         raise InputError(f"{row.name}: {error}") from error
+    keep_mask(row, case, model, mask, saw_case)
+    return [*warnings, *([f"Masks with these labels are read as {assumed}."] if assumed else [])]
+
+
+def keep_mask(row: StoredCase, case: Case, model: str, mask: LabelMap, saw_case: bool | None) -> str:
+    """A mask that no model of ours has drawn. Gives its file."""
     prediction = _stored_mask(row, case.reference, (model, predictions.IMPORTED), mask, {})
     prediction.saw_case = saw_case
     predictions.replace(prediction)
-    return [*warnings, *([f"Masks with these labels are read as {assumed}."] if assumed else [])]
+    return prediction.file

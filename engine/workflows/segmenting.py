@@ -54,7 +54,7 @@ def segment(case: Case, models: Sequence[Model], *, with_memory: bool = False) -
 
 
 def segment_to_file(
-    found: FoundCase, model: Model, folder: Path, *, with_maps: bool = False
+    found: FoundCase, model: Model, folder: Path, *, with_maps: bool = False, with_seg: bool = False
 ) -> tuple[Segmentation, tuple[str, ...]]:
     """Write `folder/<case>.nii.gz`. Also returns the warnings about the case's files."""
     case = read_found(found, with_mask=False)
@@ -63,6 +63,11 @@ def segment_to_file(
     write_whole(folder / f"{found.name}.nii.gz", encode_mask(case.output.returned(result.mask)))
     for name, content in map_files(found.name, result.maps, case.output) if with_maps else ():
         write_whole(folder / name, content)
+    if with_seg:
+        from engine.reporting.dicom_seg import encode_seg
+
+        patient = found.details.get("patient", found.name)
+        write_whole(folder / f"{found.name}.dcm", encode_seg(case, result.mask, patient, *model.key))
     return result, case.warnings
 
 

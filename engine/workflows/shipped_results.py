@@ -12,12 +12,11 @@ from db.files import room
 from engine.imaging.fingerprint import first_matches
 from engine.imaging.preparation import PREPARATION_VERSION
 from engine.workflows.library import SHIPPED_COHORT, StoredCase
-from engine.workflows.models import PRETRAINED
+from engine.workflows.models import RESULTS_FILE
 
 if TYPE_CHECKING:
     from engine.workflows.benchmark import Benchmark
 
-RESULTS_FILE = PRETRAINED / "test-results.json"
 _CASE_COLUMNS = ("name", "patient", "split", "fingerprint", "reference_volumes_ml")
 _LOCAL_COLUMNS = (
     "id",

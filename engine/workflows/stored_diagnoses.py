@@ -11,7 +11,7 @@ from engine.workflows.library import StoredCase
 from engine.workflows.saved_classifiers import list_classifiers
 from engine.workflows.stored_features import mask_files
 
-_KIND = "diagnosis"
+_KIND, _VERSION = "diagnosis", 1
 
 
 def stored_diagnosis(row: StoredCase, segmenter: str | None) -> dict[str, Any] | None:
@@ -39,4 +39,4 @@ def _inputs(row: StoredCase, segmenter: str | None) -> str:
     }
     files = [mask_files([row], models.get(name)).get(row.id) for name in sorted(names)]
     versions = [(name, one.version) for name, one in classifiers.items()]
-    return repr([row.scan_digest, row.tumour_type, files, versions, FEATURES_VERSION])
+    return repr([row.scan_digest, row.tumour_type, files, versions, FEATURES_VERSION, _VERSION])

@@ -79,3 +79,9 @@ def require_column(request: StudyRequest, columns: Mapping[str, object]) -> str:
     if (name := column_name(request.target)) not in columns:
         raise unknown_name(f"column of the cohort '{request.cohort}'", request.target, columns)
     return name
+
+
+def as_pdf(study: Study) -> bytes:
+    from engine.reporting.cohort_pdf import study_pdf
+
+    return study_pdf(study)

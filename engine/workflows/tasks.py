@@ -1,5 +1,6 @@
 """What each kind of job does. A task can be run again after a crash without doing anything twice."""
 
+import base64
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -22,7 +23,7 @@ from engine.workflows.importing import encode_scan, import_and_load, new_row, st
 from engine.workflows.jobs import STAGED_TABLE
 from engine.workflows.library import StoredCase, get_case, load_case
 from engine.workflows.models import find_model
-from engine.workflows.progress import Progress, part_of
+from engine.workflows.progress import Progress, part_of, silent
 from engine.workflows.results import ensure_results, import_mask
 from engine.workflows.runs import TrainingRequest
 from engine.workflows.selection import Selection
@@ -171,6 +172,45 @@ def diagnosis(progress: Progress, case_id: int, segmenter: str | None) -> Result
     return {"problems": []}
 
 
+def present(progress: Progress, case_id: int, source: str) -> Result:
+    """All that the Present page lacks. Its progress names no case, since names may be hidden."""
+    from engine.workflows.stored_reports import Outline
+
+    progress(0.1, "Outlining the tumour")
+    outline = Outline.of(get_case(case_id), source)
+    for one in filter(None, (outline, outline.earlier())):
+        if missing := one.missing_models():
+            ensure_results(one.row, load_case(one.row), [model_named(name) for name in missing])
+    progress(0.6, "Estimating from the images")
+    if not outline.held_back and outline.diagnosis() is None:
+        diagnosis(silent, case_id, outline.segmenter)
+    return {"problems": []}
+
+
+def scribble(
+    progress: Progress, case_id: int, start: str | None, strokes: Sequence[Any], header: dict[str, Any] | None
+) -> Result:
+    from engine.reporting.comparison import volumes_caption
+    from engine.reporting.viewer_payload import mask_payload
+    from engine.workflows.correcting import corrected_mask
+
+    mask = corrected_mask(case_id, start, strokes)
+    payload = (
+        mask_payload(mask, header | {"caption": volumes_caption(mask.cropped().volumes_ml())})
+        if header
+        else b""
+    )
+    return {"problems": [], "payload": base64.b64encode(payload).decode()}
+
+
+def correction(
+    progress: Progress, case_id: int, start: str | None, strokes: Sequence[Any], as_reference: bool
+) -> Result:
+    from engine.workflows.correcting import save_correction
+
+    return {"problems": [], "name": save_correction(case_id, start, strokes, as_reference=as_reference)}
+
+
 def table_diagnosis(progress: Progress, classifier: str, name: str, staging: str) -> Result:
     from engine.reporting.estimates import estimate_rows
     from engine.workflows.diagnosing import diagnose_table
@@ -206,6 +246,9 @@ TASKS: dict[str, Callable[..., Result]] = {
         features,
         study,
         diagnosis,
+        present,
+        scribble,
+        correction,
         table_diagnosis,
         training,
         searches,

@@ -2,10 +2,29 @@
 
 import streamlit as st
 
+from engine.workflows import library
 from engine.workflows.library import StoredCase
 from pages.widgets.case_list import SYNTHETIC, case_label
 from pages.widgets.job_progress import show_outcome
-from pages.widgets.page import PAGES, addressed, lead, notice
+from pages.widgets.page import PAGES, addressed, lead, notice, number_in_address
+
+
+def choose_case(cases: list[StoredCase]) -> StoredCase:
+    labels = {case.id: case_label(case) for case in cases}
+    if number_in_address("case") is None:
+        st.query_params["case"] = str(cases[0].id)
+    case_id = int(st.query_params["case"])
+    # The address decides, so that a link never shows another patient in place of the one it names.
+    st.session_state["chosen_case"] = case_id if case_id in labels else None
+    st.selectbox(
+        "Case",
+        list(labels),
+        format_func=labels.__getitem__,
+        key="chosen_case",
+        on_change=lambda: st.query_params.from_dict({"case": st.session_state["chosen_case"]}),
+        label_visibility="collapsed",
+    )
+    return library.get_case(case_id)
 
 
 def choose_cases(cases: list[StoredCase]) -> list[StoredCase]:

@@ -1,13 +1,15 @@
 """The stored cases, to open or delete."""
 
+import datetime
 from collections.abc import Sequence
 
 import streamlit as st
 
 from engine.imaging.naming import ROLE_TITLES, SEQUENCES
+from engine.reporting.case_report import is_post_operative
 from engine.reporting.tables import to_csv
 from engine.workflows import library
-from pages.widgets.page import PAGES, small_print
+from pages.widgets.page import PAGES, shown_errors, small_print
 
 SYNTHETIC = (
     "Synthetic case: a generated phantom, not a patient. Its scores say nothing about accuracy on real scans."
@@ -53,6 +55,8 @@ def case_list(cases: Sequence[library.StoredCase]) -> None:
     with st.container(horizontal=True):
         if st.button("Open in Compare"):
             open_case(chosen.id)
+        if st.button("Edit details"):
+            _edit_details(chosen)
         if st.button("Delete"):
             _confirm_deletion(chosen)
         st.download_button("Download list", to_csv(rows), "cases.csv", "text/csv", on_click="ignore")
@@ -66,3 +70,26 @@ def _confirm_deletion(case: library.StoredCase) -> None:
     if st.button("Delete for good", type="primary"):
         library.delete_case(case.id)
         st.rerun()
+
+
+@st.dialog("Details of this case")
+def _edit_details(case: library.StoredCase) -> None:
+    small_print(f"{case.name}. Scans of one patient in a cohort are compared by their dates.")
+    patient = st.text_input("Patient (a pseudonym)", case.patient).strip()
+    date = st.date_input(
+        "Date of the scan", case.scan_date, min_value=datetime.date(1980, 1, 1), format="YYYY-MM-DD"
+    )
+    kind = st.text_input("Tumour type", case.tumour_type or "", placeholder="glioma, metastasis").strip()
+    was_treated = is_post_operative(case.treatment_status)
+    treated = st.checkbox("After surgery or other treatment", was_treated)
+    status = (
+        (case.treatment_status or "")
+        if treated == was_treated
+        else "post-operative"
+        if treated
+        else "untreated"
+    )
+    if st.button("Save", type="primary"):
+        with shown_errors():
+            library.set_details(case, patient, date, kind, status)
+            st.rerun()

@@ -18,11 +18,12 @@ from engine.workflows.catalogue import all_models
 from engine.workflows.saved_classifiers import Classifier, delete_classifier, list_classifiers
 from engine.workflows.sheets import SHEET_SUFFIXES
 from engine.workflows.stored_diagnoses import stored_diagnosis
+from engine.workflows.stored_reports import REFERENCE_TITLE, Outline
 from pages.widgets.case_choice import link_to_cases
 from pages.widgets.case_list import SYNTHETIC, case_label
 from pages.widgets.charts import chart, download_rows
 from pages.widgets.job_progress import offer_job
-from pages.widgets.page import addressed, heading, notice, number_in_address, small_print
+from pages.widgets.page import PAGES, addressed, heading, notice, number_in_address, small_print
 
 
 def case_view(controls: DeltaGenerator) -> str:
@@ -47,6 +48,9 @@ def case_view(controls: DeltaGenerator) -> str:
         )
     if row.synthetic:
         notice("warning", SYNTHETIC)
+    if Outline.of(row, segmenter or (REFERENCE_TITLE if row.reference_digest else DEFAULT_MODEL)).held_back:
+        st.page_link(PAGES["Correct"], label="Check and confirm the mask", query_params={"case": str(row.id)})
+        return "This scan is from after treatment, so no estimate is given until its mask is confirmed."
     diagnosis = stored_diagnosis(row, segmenter)
     offer_job(
         "diagnosis", "Diagnose", None if diagnosis else partial(jobs.submit_diagnosis, row.id, segmenter)

@@ -19,6 +19,8 @@ PAGES = {
         "Overview",
         "Cases",
         "Compare",
+        "Correct",
+        "Present",
         "Benchmark",
         "Supervoxels",
         "Features",

@@ -54,6 +54,7 @@ def studies_view(controls: DeltaGenerator) -> str:
             st.segmented_control, "Part", list(_PARTS), "part", required=True, label_visibility="collapsed"
         )
     study = _study(key, titles[key])
+    controls.download_button("As PDF", partial(studies.as_pdf, study), "study.pdf", on_click="ignore")
     if study.notes:
         notice("info", " ".join(study.notes))
     _PARTS[part](study)

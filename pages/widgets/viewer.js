@@ -20,13 +20,17 @@ function element(tag, properties = {}, colour = null) {
   return node;
 }
 
-async function unpack(bytes) {
+async function unpackBlocks(bytes) {
   let at = 4 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
-  const scan = JSON.parse(new TextDecoder().decode(bytes.subarray(4, at)));
-  const volumes = await Promise.all(scan.lengths.map(async (length) => {
+  const header = JSON.parse(new TextDecoder().decode(bytes.subarray(4, at)));
+  return [header, await Promise.all(header.lengths.map(async (length) => {
     const packed = new Blob([bytes.subarray(at, (at += length))]).stream();
     return new Uint8Array(await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer());
-  }));
+  }))];
+}
+
+async function unpack(bytes) {
+  const [scan, volumes] = await unpackBlocks(bytes);
   [...scan.sequences, ...scan.panes, ...scan.panes.flatMap(({ maps }) => maps), ...scan.panes.flatMap(({ borders }) => borders ?? [])].forEach((owner, index) => (owner.voxels = volumes[index]));
   scan.strides = [scan.shape[1] * scan.shape[2], scan.shape[2], 1];
   return scan;
@@ -55,6 +59,14 @@ function paint(canvas, slice, width, colours) {
 function resize(canvas, width, height) {
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   return canvas.getContext("2d");
+}
+
+// Text that is readable over bright tissue too.
+function label(context, text, x, y, ratio) {
+  Object.assign(context, { font: `${12 * ratio}px sans-serif`, textAlign: "center", textBaseline: "middle", fillStyle: "#dde3ea" });
+  Object.assign(context, { strokeStyle: "#000", lineWidth: 3 * ratio, lineJoin: "round" });
+  context.strokeText(text, x, y);
+  context.fillText(text, x, y);
 }
 
 function pixelColour(hex, alpha) {
@@ -108,11 +120,12 @@ function drawBorders(context, bits, width, box, { down, across }) {
 }
 
 class Viewer {
-  constructor(form) {
+  constructor(form, send) {
     this.form = form;
     this.controls = form.elements;
     this.grid = form.querySelector(".panes");
     [this.voxelCanvas, this.backdrop] = [element("canvas"), element("canvas")];
+    this.brush = new Brush(this, send);
     this.listenToControls();
     this.listenToPanes();
     new ResizeObserver(() => this.scan && this.draw()).observe(this.grid);
@@ -126,6 +139,8 @@ class Viewer {
     const sameCase = scan.identity === this.scan?.identity;
     const previous = this.scan;
     this.scan = scan;
+    this.form.dataset.mode = scan.mode;
+    if (!sameCase) this.brush.strokes = [];
     if (sameCase && previous.tumour) {
       this.moveTo(this.view.cursor.map((at, axis) => at + previous.firstSlice[axis] - scan.firstSlice[axis]));
     } else {
@@ -141,6 +156,7 @@ class Viewer {
     this.view = {
       plane: "axial", sequence: String(Math.max(sequences.findIndex(({ title }) => title === "T1ce"), 0)),
       overlay: "labels", region: "WT", style: "fill", opacity: DEFAULT_OPACITY, crosshair: false, zoom: 1, pan: [0, 0, 0],
+      pen: "2", brush: 1.5, turn: [this.scan.marks?.onLeft ? 0.9 : -0.9, 0.35],
       cursor: [...(tumour ?? shape.map((size) => size >> 1))],
       windows: sequences.map(({ white }) => ({ window: white, level: white / 2 })),
     };
@@ -152,7 +168,7 @@ class Viewer {
   build() {
     const { scan, view } = this;
     this.reference = scan.panes.find((pane) => pane.isReference);
-    this.models = scan.panes.filter((pane) => pane.regions.length && !pane.isReference);
+    this.models = scan.panes.filter((pane) => pane.regions.length && !pane.isReference && !scan.marks);
     const comparable = this.models.length >= (this.reference ? 1 : 2);
     const regions = this.reference?.regions ?? Object.keys(scan.regions).filter((name) => this.models.some((pane) => pane.regions.includes(name)));
     const maps = [...new Set(scan.panes.flatMap((pane) => pane.maps.map(({ title }) => title)))];
@@ -162,20 +178,22 @@ class Viewer {
       overlay: [...(this.hasBorders ? [["borders", "Borders"]] : []), ...(this.reference || !this.hasBorders ? [["labels", "Labels"]] : []), ...(comparable ? [["difference", this.reference ? "Errors" : "Disagreement"]] : []), ...maps.map((title) => [title, title]), ["none", "Scan only"]],
       region: regions.map((name) => [name, name, scan.regions[name].title]),
       style: [["fill", "Fill"], ["outline", "Outline"]],
+      pen: scan.mode === "correct" ? this.brush.pens.map(({ title, colour }, at) => [String(at), title, "", colour]) : [],
     };
     for (const [name, options] of Object.entries(choices)) {
       if (!options.some(([value]) => value === view[name])) view[name] = options[0]?.[0];
-      this.form.querySelector(`[data-choice=${name}]`).replaceChildren(...options.map(([value, text, title = ""]) => {
-        const label = element("label", { title });
+      this.form.querySelector(`[data-choice=${name}]`).replaceChildren(...options.map(([value, text, title = "", colour]) => {
+        const label = element("label", { title }, colour);
         label.append(element("input", { type: "radio", name, value }), text);
         return label;
       }));
     }
     this.columns = scan.panes.length <= 4 ? scan.panes.length : Math.ceil(scan.panes.length / 2);
     this.grid.style.setProperty("--columns", this.columns);
-    this.grid.style.setProperty("--tallest", scan.panes.length <= 4 ? "52vh" : "27vh");
+    this.grid.style.setProperty("--tallest", { present: "calc(60vh - 205px)", correct: "calc(100vh - 510px)" }[scan.mode] ?? (scan.panes.length <= 4 ? "52vh" : "27vh"));
     this.grid.replaceChildren(...scan.panes.map((pane) => {
       const figure = element("figure", {}, pane.colour);
+      pane.drawnAs = null;
       pane.canvas = element("canvas", { role: "img", ariaLabel: pane.title });
       figure.append(element("h2", { textContent: pane.title }), pane.canvas, element("figcaption", { textContent: pane.caption, title: pane.caption }));
       return figure;
@@ -246,20 +264,51 @@ class Viewer {
     on("pointermove", (event) => event.target.hasPointerCapture(event.pointerId) && this.drag(event));
   }
 
-  drag({ target, buttons, shiftKey, offsetX, offsetY, movementX, movementY }) {
+  drag({ target, buttons, shiftKey, altKey, offsetX, offsetY, movementX, movementY }) {
     const { view, scan, plane: { down, across } } = this;
     const box = this.placement(target.clientWidth, target.clientHeight);
-    if (buttons & 2) {
+    if (scan.panes.some(({ canvas, isSolid }) => isSolid && canvas === target)) {
+      view.turn = [view.turn[0] - movementX / 80, clamp(view.turn[1] + movementY / 80, -1.5, 1.5)];
+    } else if (buttons & 2) {
       this.window.window = clamp(this.window.window + movementX, 4, 400);
       this.window.level = clamp(this.window.level + movementY / 2, 0, 255);
     } else if (shiftKey || buttons & 4) {
       view.pan[across] += (movementX / box.width) * scan.shape[across];
       view.pan[down] += (movementY / box.height) * scan.shape[down];
     } else {
-      view.cursor[across] = (1 - (offsetX - box.left) / box.width) * scan.shape[across];
-      view.cursor[down] = (1 - (offsetY - box.top) / box.height) * scan.shape[down];
+      const point = [...view.cursor];
+      point[across] = (1 - (offsetX - box.left) / box.width) * scan.shape[across] - 0.5;
+      point[down] = (1 - (offsetY - box.top) / box.height) * scan.shape[down] - 0.5;
+      if (scan.mode === "correct" && !altKey) return this.brush.extend(point);
       view.crosshair = true;
-      this.moveTo(view.cursor);
+      this.moveTo(point.map(Math.round));
+    }
+  }
+
+  onCanvas(point, { left, top, width, height }) {
+    const { scan: { shape }, plane: { down, across } } = this;
+    return [left + width * (1 - (point[across] + 0.5) / shape[across]), top + height * (1 - (point[down] + 0.5) / shape[down])];
+  }
+
+  // The midline where this slice cuts it, and the diameters that lie in this slice.
+  drawMarks(context, box, ratio, withDiameters) {
+    const { scan: { marks, shape }, view: { cursor }, plane: { through, down } } = this;
+    const line = (ends, dashes, width, colour = "#fff") => {
+      Object.assign(context, { strokeStyle: colour, lineWidth: width * ratio });
+      context.setLineDash(dashes.map((length) => length * ratio));
+      context.beginPath();
+      for (const end of ends) context.lineTo(...this.onCanvas(end, box));
+      context.stroke();
+      context.setLineDash([]);
+    };
+    const onMidline = ([z, y]) => [z, y, marks.midline[0] * z + marks.midline[1] * y + marks.midline[2]];
+    if (through < 2) line([0, shape[down] - 1].map((end) => onMidline(cursor.with(down, end))), [4, 4], 0.6);
+    for (const { ends, text } of withDiameters && through === 0 ? marks.lines.filter(({ slice }) => slice === cursor[0]) : []) {
+      line(ends, [], 2.6, "#000");
+      line(ends, [], 1.2);
+      const [[x, y], [otherX, otherY]] = ends.map((end) => this.onCanvas(end, box)).sort((one, other) => one[1] - other[1]);
+      const beyond = (16 * ratio) / Math.hypot(x - otherX, y - otherY);
+      label(context, text, x + 1.5 * beyond * (x - otherX), y + 0.6 * beyond * (y - otherY), ratio);
     }
   }
 
@@ -288,8 +337,9 @@ class Viewer {
           const legend = [{ title: `${map.title}, from 0 to 1`, colour: `linear-gradient(90deg, ${scan.colours.heat})` }];
           return { slice: cut(scan, map.voxels, this.plane, view.cursor), legend, isHeat: true };
         }
+        if (pane.legend.length) return { slice: slices.get(pane), legend: pane.legend };
         if (pane.regions.length !== 1) return { slice: slices.get(pane), legend: pane.regions.length ? scan.tissues : [] };
-        const title = `${scan.regions[pane.regions[0]].title} (${pane.title})`;
+        const title = scan.regions[pane.regions[0]].title + (scan.marks ? "" : ` (${pane.title})`);
         return { slice: slices.get(pane).map((label) => label > 0), legend: [{ title, colour: scan.colours.oneRegion }] };
       });
     }
@@ -326,6 +376,11 @@ class Viewer {
     const overlays = view.overlay === "none" ? [] : this.overlays();
     scan.panes.forEach((pane, index) => {
       const context = resize(pane.canvas, width, height), overlay = overlays[index];
+      const lettering = scan.marks ? ratio * Math.max(window.innerWidth / 1400, 1) : ratio;
+      if (pane.isSolid) {
+        if (pane.drawnAs !== (pane.drawnAs = `${width} ${height} ${view.turn}`)) drawSolid(context, this.voxelCanvas, scan, pane, view.turn, lettering);
+        return;
+      }
       context.drawImage(this.backdrop, 0, 0);
       if (overlay?.isBorders) {
         Object.assign(context, { fillStyle: scan.colours.borders, globalAlpha: Math.min(1.5 * view.opacity, 1) });
@@ -344,17 +399,18 @@ class Viewer {
         outline(context, overlay.slice, columns, box, overlay.legend, Math.round(box.perMm > 2 * ratio ? 2 * ratio : ratio));
         context.globalAlpha = 1;
       }
-      this.annotate(context, box, ratio, overlay?.note);
+      if (scan.marks && overlay) this.drawMarks(context, box, lettering, !index);
+      if (scan.mode === "correct") this.brush.draw(context, box);
+      this.annotate(context, box, lettering, overlay?.note);
     });
     this.showState(overlays);
   }
 
   annotate(context, box, ratio, note) {
-    const { scan, view, plane: { down, across, letters } } = this;
+    const { scan, view, plane: { letters } } = this;
     const { width, height } = context.canvas, margin = 10 * ratio;
     if (view.crosshair) {
-      const x = Math.round(box.left + box.width * (1 - (view.cursor[across] + 0.5) / scan.shape[across]));
-      const y = Math.round(box.top + box.height * (1 - (view.cursor[down] + 0.5) / scan.shape[down]));
+      const [x, y] = this.onCanvas(view.cursor, box).map(Math.round);
       context.save();
       context.beginPath();
       context.rect(2 * margin, 2 * margin, width - 4 * margin, height - 4 * margin); // clear of the letters
@@ -366,14 +422,9 @@ class Viewer {
       }
       context.restore();
     }
-    Object.assign(context, { font: `${12 * ratio}px sans-serif`, textAlign: "center", textBaseline: "middle", fillStyle: "#dde3ea" });
     const edges = [[margin, height / 2], [width - margin, height / 2], [width / 2, margin], [width / 2, height - margin]];
-    Object.assign(context, { strokeStyle: "#000", lineWidth: 3 * ratio, lineJoin: "round" });
-    edges.forEach(([x, y], index) => {
-      context.strokeText(letters[index], x, y); // readable over bright tissue too
-      context.fillText(letters[index], x, y);
-    });
-    if (note) for (const draw of ["strokeText", "fillText"]) context[draw](note, width / 2, 3 * margin);
+    edges.forEach(([x, y], index) => label(context, letters[index], x, y, ratio));
+    if (note) label(context, note, width / 2, 3 * margin, ratio);
     const barMm = view.zoom > 3 ? 5 : 20;
     context.fillRect(width - margin, height - margin, -barMm * box.perMm, ratio);
     context.textAlign = "right";
@@ -428,8 +479,8 @@ class Viewer {
 }
 
 // Streamlit calls this again whenever the data changes, so the viewer lives on its node.
-export default function ({ data, parentElement }) {
+export default function ({ data, parentElement, setStateValue }) {
   const form = parentElement.querySelector(".viewer");
-  form.viewer ??= new Viewer(form);
+  form.viewer ??= new Viewer(form, setStateValue);
   form.viewer.show(data);
 }

@@ -78,6 +78,8 @@ def test_upload_three_models_compare_and_restart(page, home, tmp_path):
     [
         ("cases", "Add a patient's scans"),
         ("compare", "nothing to compare"),
+        ("correct", "no mask to correct"),
+        ("present", "no case to present"),
         ("features", "no tumour to describe"),
         ("diagnosis", "tells metastasis from glioblastoma"),
         ("models", "ready to run"),

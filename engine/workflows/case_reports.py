@@ -1,0 +1,76 @@
+"""From files to a case's report, with no database."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from engine.evaluation.tumour_types import rules_for
+from engine.imaging.found import FoundCase
+from engine.imaging.image_file import NamedFile
+from engine.imaging.labels import Scheme
+from engine.imaging.placing import read_case_mask
+from engine.imaging.reading import about, read_found
+from engine.reporting.case_report import CaseReport, is_post_operative
+from engine.workflows.models import Model
+from engine.workflows.report_parts import NO_CLASSIFIER, by_trust, model_notes, with_estimate
+from engine.workflows.segmenting import segment
+from engine.workflows.track_record import shipped_record
+
+
+@dataclass(frozen=True)
+class ReportRequest:
+    models: Sequence[Model]
+    """The first gives the mask, unless a file does."""
+    scheme: Scheme | None = None
+    tumour_type: str | None = None
+    post_operative: bool = False
+    confirmed: bool = False
+
+
+def report_of_files(found: FoundCase, mask_file: Path | None, request: ReportRequest) -> CaseReport:
+    case, notes = read_found(found, with_mask=False), []
+    if mask_file:
+        name = "the mask that was given" if found.identity else mask_file.name
+        with about(case.name):
+            drawn_on = found.choices.drawn_on or (case.origin.output if case.origin else None)
+            given, warnings, assumed = read_case_mask(
+                NamedFile(mask_file, name), case, request.scheme, drawn_on
+            )
+        notes += [*warnings, *([f"The mask's labels are read as {assumed}."] if assumed else [])]
+    first, *others = request.models if not mask_file else [None, *request.models]
+    models = [
+        *filter(None, [first]),
+        *(one for one in others if one and not one.obstacle(case.name, case.sequences)),
+    ]
+    masks = {one.name: result.mask for one, result in zip(models, segment(case, models), strict=False)}
+    date = found.details.get("scan_date")
+    return CaseReport(
+        case,
+        masks[first.name] if first else given,
+        first.name if first else name,
+        first.version if first else None,
+        masks,
+        rules_for(request.tumour_type),
+        date if isinstance(date, datetime.date) else None,
+        post_operative=request.post_operative or is_post_operative(found.details.get("treatment_status")),
+        confirmed=request.confirmed,
+        notes=(*notes, *model_notes(first, request.tumour_type)),
+        patient=found.details.get("patient"),
+        track_record=shipped_record(*first.key) if first else None,
+    )
+
+
+def with_new_estimate(report: CaseReport, tumour_type: str | None) -> CaseReport:
+    """Of the most trusted classifier that suits the case."""
+    from engine.workflows.diagnosing import diagnose
+
+    for one in by_trust() if report.mask.data.any() and not report.held_back else ():
+        if not one.card.source.masks:  # the others would describe another mask than the report's
+            case = replace(report.case, reference=None if report.version else report.mask)
+            found = diagnose(
+                case, [one], report.source if report.version else None, lambda _: report.mask, tumour_type
+            )
+            if found["models"]:
+                return with_estimate(report, found)
+    return replace(report, no_estimate=NO_CLASSIFIER)
