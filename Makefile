@@ -9,7 +9,7 @@ run: install
 	$(BIN)/tumorboard
 
 test: .venv/.group-test
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 check: .venv/.group-check .venv/.group-test
 	$(BIN)/ruff check
@@ -17,13 +17,9 @@ check: .venv/.group-check .venv/.group-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# make benchmark CASES="folder ..."
+# make benchmark CASES="folder ..." also times real cases.
 benchmark: .venv/.group-benchmark
-	$(BIN)/python -m benchmarks.segmentation $(CASES)
-	$(BIN)/python -m benchmarks.supervoxels $(CASES)
-	$(BIN)/python -m benchmarks.features $(CASES)
-	$(BIN)/python -m benchmarks.benchmark_page 1251
-	$(BIN)/python -m benchmarks.dashboard $(firstword $(CASES))
+	$(BIN)/python -m benchmarks.speed $(CASES)
 
 .venv/.installed: requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

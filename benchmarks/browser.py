@@ -27,11 +27,12 @@ def chromium() -> Iterator[Browser]:
 
 
 @contextmanager
-def dashboard(home: Path) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+def dashboard(
+    home: Path, port: int | None = None, program: Path | None = None
+) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     """The address and the process of `tumorboard`, once it listens."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = shutil.which("tumorboard", path=Path(sys.executable).parent) or "tumorboard"
+    port = port or free_port()
+    command = program or shutil.which("tumorboard", path=Path(sys.executable).parent) or "tumorboard"
     environment = {**os.environ, "TUMORBOARD_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
     server = subprocess.Popen(
         [command, "--port", str(port)], cwd=home.parent, env=environment, stdout=subprocess.DEVNULL
@@ -46,6 +47,11 @@ def dashboard(home: Path) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     finally:
         server.terminate()
         server.wait(30)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 def _listens(port: int) -> bool:
@@ -70,3 +76,7 @@ def drop_files(page: Page, files: Iterable[Path]) -> None:
 
 def wait_for_panes(page: Page, count: int) -> None:
     wait_for(page, page.locator(".viewer[aria-busy=false] canvas").nth(count - 1))
+
+
+def settle(page: Page) -> None:
+    wait_for(page, page.locator(".stApp[data-test-script-state=notRunning]"))

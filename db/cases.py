@@ -1,6 +1,7 @@
 """Queries on the cases that have scans."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +94,15 @@ def save(case: CaseRow) -> CaseRow:
 
 def remove(case: CaseRow) -> None:
     """The row goes first, so that none is left pointing at a missing file."""
-    with changing() as session:
-        session.execute(delete(CaseRow).filter_by(id=case.id))
-    remove_folder(folder_of(case))
+    with unfinished(case):
+        with changing() as session:
+            session.execute(delete(CaseRow).filter_by(id=case.id))
+        remove_folder(folder_of(case))
+
+
+@contextmanager
+def unfinished(case: CaseRow) -> Iterator[None]:
+    """Marks the case's folder meanwhile. If the process is killed, a sweep removes it unless it has a row."""
+    (marker := folder_of(case).with_suffix(".unfinished")).touch()
+    yield
+    marker.unlink(missing_ok=True)

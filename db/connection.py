@@ -4,35 +4,38 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import URL, Engine, create_engine, event, inspect, select, text, update
+from sqlalchemy import URL, Engine, create_engine, event, select, update
+from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 from sqlalchemy.orm import Session
 
 from db.files import new_name, room
+from db.schema import SCHEMA_REVISION, migrate, revision_of, snapshot
 from db.tables import StateRow
 from engine.errors import InputError
 
-MIGRATIONS = Path(__file__).with_name("migrations")
-SCHEMA_REVISION = "0005"
-"""The newest migration. Knowing it spares every start the import of Alembic."""
+DATABASE_FILE = "tumorboard.sqlite"
+
+
+def current_engine() -> Engine:
+    return _engine(
+        os.environ.get("TUMORBOARD_DATABASE_URL")
+        or URL.create("sqlite", database=str(room() / DATABASE_FILE))
+    )
 
 
 @contextmanager
 def transaction() -> Iterator[Session]:
     """Rows stay readable after the block."""
-    url = os.environ.get("TUMORBOARD_DATABASE_URL") or URL.create(
-        "sqlite", database=str(room() / "tumorboard.sqlite")
-    )
-    with Session(_engine(url), expire_on_commit=False) as session, session.begin():
+    with _explained(), Session(current_engine(), expire_on_commit=False) as session, session.begin():
         yield session
 
 
 @contextmanager
 def changing() -> Iterator[Session]:
-    """A transaction that changes cases or results."""
+    """A transaction that changes cases or results. Only one runs at a time."""
     with transaction() as session:
         session.execute(update(StateRow).values(token=new_name()))
         yield session
@@ -43,32 +46,36 @@ def state_token() -> str:
         return session.scalars(select(StateRow.token)).one()
 
 
+@contextmanager
+def _explained() -> Iterator[None]:
+    """As an OSError, since it is no fault of the case at hand. SQLAlchemy's own would quote rows."""
+    try:
+        yield
+    except DatabaseError as error:
+        if type(error) not in (OperationalError, DatabaseError):
+            raise
+        advice = "Check that its disk has space, or that its server is running. What was stored is kept."
+        raise OSError(f"The database cannot be used: {error.orig}. {advice}") from None
+
+
 @cache
 def _engine(url: str | URL) -> Engine:
-    engine = create_engine(url)
-    if engine.dialect.name == "sqlite":
-        event.listen(engine, "connect", _configure_sqlite)
-    with FileLock(room() / "migration.lock"), engine.begin() as connection:
-        revision = None
-        if inspect(connection).has_table("alembic_version"):
-            revision = connection.scalar(text("SELECT version_num FROM alembic_version"))
-        if revision is not None and revision > SCHEMA_REVISION:
-            raise InputError(
-                f"The database has schema {revision}, and this Tumorboard knows up to "
-                f"{SCHEMA_REVISION}. Upgrade Tumorboard."
-            )
-        if revision != SCHEMA_REVISION:
-            from alembic import command, config
-
-            if engine.dialect.name == "sqlite":
-                # SQLite alters a table by dropping it, which would take the rows that point at it.
-                connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
-                connection.exec_driver_sql("BEGIN")  # sqlite3 would commit each table by itself
-            settings = config.Config(attributes={"connection": connection})
-            settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            command.upgrade(settings, "head")
-    if revision != SCHEMA_REVISION:
-        engine.dispose()  # new connections have their foreign keys on again
+    try:
+        engine = create_engine(url, pool_pre_ping=not str(url).startswith("sqlite"), max_overflow=-1)
+    except (ArgumentError, ImportError) as error:
+        raise InputError(
+            "TUMORBOARD_DATABASE_URL cannot be used. Give it as postgresql://user:password@host/database, "
+            'and in Tumorboard\'s folder run: pip install ".[cluster]"'
+        ) from error
+    with FileLock(room() / "migration.lock"):
+        if (revision := revision_of(engine, "The database")) != SCHEMA_REVISION:
+            if revision is not None:
+                snapshot(engine, room("backups") / f"schema-{revision}.sqlite")
+            migrate(engine)
+        if engine.dialect.name == "sqlite":
+            engine.dispose()
+            event.listen(engine, "connect", _configure_sqlite)
+            engine.connect().close()  # the change to WAL needs the database to itself
     return engine
 
 

@@ -1,5 +1,6 @@
 """The file store. Files and folders appear whole or not at all."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -8,6 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
+
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def home() -> Path:
@@ -31,16 +34,30 @@ def write_whole(path: Path, content: bytes) -> None:
     if path.exists() and not path.is_file():  # a pipe or /dev/stdout must be written to, not replaced
         path.write_bytes(content)
         return
+    with whole_file(path) as partial:
+        partial.write_bytes(content)
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the name `path` once the block has ended well."""
     path = path.resolve()
     partial = path.with_name(f".{new_name()}.partial")
     try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+        yield partial
+        _flush(partial)
         partial.replace(path)
+    except OSError as error:
+        if error.errno in _NO_SPACE:
+            raise OSError(f"There is no space left for {path}. Free some, and run this again.") from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
 
 
 @contextmanager
@@ -50,6 +67,8 @@ def whole_folder(path: Path) -> Iterator[Path]:
     partial.mkdir()
     try:
         yield partial
+        for file in filter(Path.is_file, partial.rglob("*")):
+            _flush(file)
         partial.rename(path)
     finally:
         remove_folder(partial)

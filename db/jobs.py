@@ -46,6 +46,11 @@ def claim(lane: str) -> JobRow | None:
     return None
 
 
+def abandon(lane: str) -> None:
+    """For a lane whose worker is known to have ended: its job need not wait to be found stale."""
+    _update(JobRow.lane == lane, JobRow.status == "running", heartbeat=now() - 2 * STALE_AFTER)
+
+
 def report(job: JobRow, **values: Any) -> bool:
     """Beat the heart and set `values`. False once the job is cancelled, or is another worker's."""
     ours = (JobRow.id == job.id, JobRow.status == "running", JobRow.attempts == job.attempts)

@@ -65,6 +65,7 @@ with page("Models"):
         lead(
             VIEWS[view]
             or f"{ready} models are ready to run{f', beside {imported} imported' if imported else ''}."
+            + (f" They run on: {device}." if (device := jobs.worker_device()) else "")
         )
     with st.container():
         job = show_outcome()

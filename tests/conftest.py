@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -15,7 +16,11 @@ def home(tmp_path_factory, monkeypatch):
     """No test sees the user's own data."""
     folder = tmp_path_factory.mktemp("test") / "home"
     monkeypatch.setenv("TUMORBOARD_HOME", str(folder))
-    monkeypatch.delenv("TUMORBOARD_DATABASE_URL", raising=False)
+    for name in [name for name in os.environ if name.startswith("TUMORBOARD_")]:
+        if name not in ("TUMORBOARD_HOME", "TUMORBOARD_BROWSER"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("TUMORBOARD_SCHEDULER", "")  # so that a command's --scheduler ends with its test
+    monkeypatch.setenv("TUMORBOARD_PROCESSES", "0")  # each would import PyTorch anew
     return folder
 
 

@@ -1,6 +1,8 @@
 """Inputs that many tests use."""
 
 import json
+import os
+import signal
 import tempfile
 from dataclasses import replace
 from functools import cache
@@ -11,6 +13,7 @@ import numpy as np
 import pytest
 
 from benchmarks.degrading import degrade, write_study
+from engine.errors import InputError
 from engine.evaluation.overlap import Overlap
 from engine.imaging.image_file import NamedFile
 from engine.imaging.phantom import make_phantom
@@ -164,3 +167,11 @@ def clinic_scans():
 
 def write_clinic_study(folder, roles=("t1", "t1ce", "t2", "flair"), **tags):
     return write_study(folder, {role: clinic_scans()[role][0] for role in roles}, **tags)
+
+
+def fail_on_purpose(item, progress):
+    if item == "crash":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if item == "bad":
+        raise InputError("bad")
+    return item.upper()

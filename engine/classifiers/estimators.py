@@ -13,7 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
-from xgboost import XGBClassifier
+from xgboost import XGBClassifier, build_info
 
 Setting = Mapping[str, Any]
 Scorer = Callable[[np.ndarray], np.ndarray]
@@ -24,6 +24,7 @@ def _each(name: str, *values: Any) -> list[Setting]:
     return [{name: value} for value in values]
 
 
+_LEAST_ROWS_FOR_GPU = 2000  # a hundred small trees are done on a CPU in the time it takes to reach one
 _SVM = partial(SVC, class_weight="balanced")
 _KINDS: dict[str, tuple[Callable[..., Any], list[Setting]]] = {
     "naive-bayes": (GaussianNB, _each("var_smoothing", 0.3, 0.1, 0.01, 1e-9)),
@@ -69,6 +70,8 @@ def fitted_scorer(
     if "n_neighbors" in setting:
         setting = {"n_neighbors": min(setting["n_neighbors"], len(labels))}
     estimator = new_estimator(classifier, seed).set_params(**setting)
+    if classifier == "xgboost" and len(labels) >= _LEAST_ROWS_FOR_GPU and _xgboost_has_gpu():
+        estimator.set_params(device="cuda", tree_method="hist")
     if classifier == "logistic" and labels.max() > 1:  # its solver takes two classes
         estimator = OneVsRestClassifier(estimator)
     if not values.any():  # nothing varies, and some classifiers would divide by that
@@ -85,6 +88,14 @@ def fitted_scorer(
     return lambda rows: np.asarray(
         (estimator.decision_function(rows).reshape(len(rows), -1) - middle) / spread
     )
+
+
+def _xgboost_has_gpu() -> bool:
+    if not build_info()["USE_CUDA"]:
+        return False
+    from engine.learning.devices import best_device
+
+    return best_device().type == "cuda"
 
 
 def _chance_scores(estimator: Any, values: np.ndarray) -> np.ndarray:

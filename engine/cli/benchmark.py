@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.cli.console import Batch, Cohort, progress_bar
+from engine.cli.console import Batch, Cohort, Scheduler, progress_bar
 
 
 def benchmark(
@@ -30,6 +30,7 @@ def benchmark(
     pdf: Annotated[
         Path | None, typer.Option(dir_okay=False, help="A report; one a tumour type, if there are several.")
     ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Run and score models on a cohort, and rank them. What is stored already is used again."""
     from engine.reporting.leaderboard import latex_table, plain_table

@@ -1,15 +1,18 @@
 """What commands share: options, messages, progress, and batches in which a bad case fails alone."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
 from engine.errors import InputError
-from engine.workflows.progress import Progress
+from engine.workflows.progress import Progress, quietly
 
 if TYPE_CHECKING:
     from engine.imaging.found import FoundCase
@@ -38,7 +41,19 @@ Uses = Annotated[
     ),
 ]
 
+
+def _use_scheduler(address: str | None) -> None:
+    if address:
+        os.environ["TUMORBOARD_SCHEDULER"] = address  # workers that the dashboard starts inherit it
+
+
+Scheduler = Annotated[
+    str | None,
+    typer.Option(callback=_use_scheduler, help="A Dask scheduler's address, to work on its cluster."),
+]
+
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 def tell(kind: str, *messages: object) -> None:
@@ -104,31 +119,49 @@ class Batch:
                 except InputError as error:
                     self.fail(error)
 
+    def spread(
+        self, doing: str, items: Sequence[Any], work: Callable[[Any, Progress], R], **options: int
+    ) -> Iterator[tuple[Any, R]]:
+        """The items that went well, with their results. Items have a `name`, and `work` pickles."""
+        from engine.workflows.spreading import spread
+
+        with progress_bar() as progress:
+            for item, outcome in spread(work, items, attrgetter("name"), doing, progress, **options):
+                if isinstance(outcome, InputError):
+                    self.fail(outcome)
+                else:
+                    yield item, outcome
+
     def each_case(
-        self, doing: str, paths: Sequence[Path], uses: list[str] | None, work: Callable[["FoundCase"], object]
-    ) -> None:
-        """Results are named after their cases, so a second case of one name is refused."""
+        self,
+        doing: str,
+        paths: Sequence[Path],
+        uses: list[str] | None,
+        work: Callable[["FoundCase"], tuple[R, Sequence[str]]],
+        **options: int,
+    ) -> Iterator[tuple[str, R]]:
+        """`work` gives a result and warnings. Results are named after cases, so each name may come once."""
         from engine.imaging.found import parse_uses
         from engine.workflows.finding import find_cases
 
-        found: list[FoundCase] = []
-        done: set[str] = set()
+        chosen, found = parse_uses(uses), dict[str, "FoundCase"]()
 
-        def once(case: "FoundCase") -> None:
-            if case.name.casefold() in done:
-                raise InputError(
-                    f"A second case is named {case.name}, and its results would "
-                    f"replace the first's. Rename it."
-                )
-            work(case)
-            done.add(case.name.casefold())
+        def find(path: Path) -> None:
+            for case in find_cases(path):
+                if (
+                    found.setdefault(case.name.casefold(), corrected := case.corrected(chosen))
+                    is not corrected
+                ):
+                    self.fail(
+                        f"A second case is named {case.name}, and its results "
+                        "would replace the first's. Rename it."
+                    )
 
-        chosen = parse_uses(uses)
-        self.each(
-            "Finding", paths, lambda path: found.extend(case.corrected(chosen) for case in find_cases(path))
-        )
-        self.note_pseudonyms(found)
-        self.each(doing, found, once)
+        self.each("Finding", paths, find)
+        self.note_pseudonyms(cases := list(found.values()))
+        for case, (result, warnings) in self.spread(doing, cases, partial(quietly, work), **options):
+            tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
+            yield case.name, result
 
     def note_pseudonyms(self, found: Sequence["FoundCase"]) -> None:
         if any(case.identity for case in found):

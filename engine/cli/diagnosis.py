@@ -1,12 +1,13 @@
 """The study and diagnose commands."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from engine.cli.console import Batch, Json, Labels, Uses, progress_bar, tell, write_rows
+from engine.cli.console import Batch, Json, Labels, Scheduler, Uses, progress_bar, tell, write_rows
 from engine.errors import InputError
 
 
@@ -130,9 +131,9 @@ def diagnose(
     ] = None,
     labels: Labels = None,
     uses: Uses = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Give each classifier's probabilities for each case. They are estimates, for research."""
-    from engine.imaging.found import FoundCase
     from engine.imaging.labels import parse_scheme
     from engine.reporting.estimates import estimate_rows, estimate_text
     from engine.workflows.diagnosing import diagnose_files, diagnose_table
@@ -151,17 +152,15 @@ def diagnose(
     batch, scheme = Batch(), parse_scheme(labels)
     found: list[Any] = []
 
-    def diagnose_one(case: FoundCase) -> None:
-        diagnosis, warnings = diagnose_files(case, chosen, model, scheme)
-        tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
+    work = partial(diagnose_files, classifiers=chosen, segmenter=model, scheme=scheme)
+    for case, diagnosis in batch.each_case(
+        "Diagnosing", [path for path in cases if path not in tables], uses, work
+    ):
         found.append(diagnosis)
         if not diagnosis["models"]:
-            raise InputError(
-                f"No classifier suits {case.name}. "
-                f"{' '.join(dict.fromkeys(diagnosis['not_offered'].values()))}"
+            batch.fail(
+                f"No classifier suits {case}. {' '.join(dict.fromkeys(diagnosis['not_offered'].values()))}"
             )
-
-    batch.each_case("Diagnosing", [path for path in cases if path not in tables], uses, diagnose_one)
     batch.each(
         "Diagnosing",
         [(path, one) for path in tables for one in chosen],

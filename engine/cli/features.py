@@ -1,11 +1,12 @@
 """The features command."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from engine.cli.console import Batch, Labels, Uses, tell, write_rows
+from engine.cli.console import Batch, Labels, Scheduler, Uses, tell, write_rows
 from engine.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ def features(
     ] = None,
     labels: Labels = None,
     uses: Uses = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Compute features of each case's tumour: a row per case."""
     from engine.features.registry import Request
@@ -74,20 +76,17 @@ def _of_files(
     labels: str | None,
     uses: list[str] | None,
 ) -> list["CaseFeatures"]:
-    from engine.imaging.found import FoundCase
     from engine.imaging.labels import parse_scheme
     from engine.workflows.extracting import extract_files
     from engine.workflows.models import find_model
 
-    scheme, segmenter, found = parse_scheme(labels), find_model(model) if model else None, []
-
-    def extract_one(case: FoundCase) -> None:
-        one, warnings = extract_files(case, request, scheme, segmenter)
-        tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
-        found.append(one)
-
-    batch.each_case("Measuring", paths, uses, extract_one)
-    return found
+    work = partial(
+        extract_files,
+        request=request,
+        scheme=parse_scheme(labels),
+        model=find_model(model) if model else None,
+    )
+    return [one for _, one in batch.each_case("Measuring", paths, uses, work)]
 
 
 def _of_cohort(batch: Batch, cohort: str, request: "Request", model: str | None) -> list["CaseFeatures"]:
@@ -97,5 +96,10 @@ def _of_cohort(batch: Batch, cohort: str, request: "Request", model: str | None)
     from engine.workflows.stored_features import FeatureStore
 
     rows, store = cohort_cases(cohort), FeatureStore(request, model_named(model) if model else None)
-    batch.each("Measuring", rows, lambda row: ensure_features(store, row))
+    held = store.features(rows)
+    list(
+        batch.spread(
+            "Measuring", [row for row in rows if row.id not in held], partial(ensure_features, store)
+        )
+    )
     return list(store.features(rows).values())

@@ -1,12 +1,13 @@
 """Commands from files to files. They need no database."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from engine.cli.console import Batch, Cases, Json, Labels, Uses, tell, write_rows
+from engine.cli.console import Batch, Cases, Json, Labels, Scheduler, Uses, tell, write_rows
 from engine.errors import InputError
 from engine.segmenters.registry import DEFAULT_MODEL
 
@@ -51,25 +52,17 @@ def segment(
         bool, typer.Option("--seg", help="For DICOM, also write <case>.dcm, a DICOM SEG.")
     ] = False,
     uses: Uses = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Write each case's mask: 1 core, 2 oedema, 3 enhancing tumour, on the input's own grid."""
-    from engine.imaging.found import FoundCase
-    from engine.imaging.naming import titles
-    from engine.reporting.comparison import unassessed_note
     from engine.workflows.models import find_model
     from engine.workflows.segmenting import segment_to_file
 
-    chosen, batch = find_model(model), Batch()
-
-    def segment_one(case: FoundCase) -> None:
-        result, warnings = segment_to_file(case, chosen, out, with_maps=probabilities, with_seg=seg)
-        tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
-        volumes = ", ".join(f"{region} {ml:.1f} ml" for region, ml in result.mask.volumes_ml().items())
-        print(
-            f"{case.name}: {volumes}{unassessed_note(result.mask.regions)} (from {titles(result.sequences)})"
-        )
-
-    batch.each_case("Segmenting", cases, uses, segment_one)
+    work = partial(
+        segment_to_file, model=find_model(model), folder=out.absolute(), with_maps=probabilities, with_seg=seg
+    )
+    for name, summary in (batch := Batch()).each_case("Segmenting", cases, uses, work):
+        print(f"{name}: {summary}")
     batch.finish()
 
 

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from engine.cli.console import Batch, Cohort, Labels, Uses, progress_bar, tell, write_rows
+from engine.cli.console import Batch, Cohort, Labels, Scheduler, Uses, progress_bar, tell, write_rows
 from engine.errors import InputError
+from engine.workflows.progress import quietly
 
 if TYPE_CHECKING:
     from engine.imaging.found import FoundCase
@@ -20,6 +22,7 @@ def import_cases(
     cohort: Cohort,
     labels: Labels = None,
     uses: Uses = None,
+    scheduler: Scheduler = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only show, as CSV, what the files and the table are taken for.")
     ] = False,
@@ -71,19 +74,16 @@ def _import_all(found: Sequence["FoundCase"], cohort: str, scheme: "Scheme | Non
     from engine.workflows.importing import import_case
     from engine.workflows.library import repeats_of
 
-    stored: set[int] = set()
-
-    def import_one(case: "FoundCase") -> None:
-        row = import_case(case, cohort, scheme)
+    batch, stored = Batch(), set()
+    batch.note_pseudonyms(found)
+    for _, row in batch.spread(
+        "Importing", found, partial(quietly, partial(import_case, cohort=cohort, scheme=scheme))
+    ):
         tell("Warning", *(f"{row.name}: {warning}" for warning in row.warnings))
         tell("Warning", *filter(None, [repeats_of(row)]))
         if row.assumed_scheme:
             batch.note(f"Masks with these labels are read as {row.assumed_scheme}.")
         stored.add(row.id)
-
-    batch = Batch()
-    batch.note_pseudonyms(found)
-    batch.each("Importing", found, import_one)
     print(f"Imported {len(stored)} of {len(found)} cases into '{cohort}'.")
     batch.finish()
 

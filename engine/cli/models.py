@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.cli.console import Cohort, Json, progress_bar
+from engine.cli.console import Cohort, Json, Scheduler, progress_bar
 
 ModelName = Annotated[str, typer.Argument(help="A kind of model, or a trained one with --fine-tune.")]
 Preset = Annotated[str, typer.Option(help="compact or paper.")]
@@ -81,6 +81,7 @@ def tune(
     epochs: Annotated[int | None, typer.Option(min=1, help="Of each trial. Default: 6.")] = None,
     seed: Seed = 0,
     changes: Changes = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Search for a model's best settings on the validation cases. The same command resumes or extends it."""
     import shlex

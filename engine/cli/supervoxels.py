@@ -1,11 +1,12 @@
 """The supervoxels command."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from engine.cli.console import Batch, Cases, Labels, Uses, tell, write_rows
+from engine.cli.console import Batch, Cases, Labels, Scheduler, Uses, write_rows
 
 
 def supervoxels(
@@ -28,25 +29,22 @@ def supervoxels(
     out: Annotated[Path | None, typer.Option(file_okay=False, help="Gets <case>_<method>.nii.gz.")] = None,
     labels: Labels = None,
     uses: Uses = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Cut each case into supervoxels, and measure them: a row per case and method."""
     from engine.graphs.methods import METHODS, Cut, require_method
-    from engine.imaging.found import FoundCase
     from engine.imaging.labels import parse_scheme
 
     names = list(METHODS if "all" in (methods or ()) else dict.fromkeys(methods or ["vccs"]))
     for name in names:
         require_method(name)
     batch, scheme, cuts = Batch(), parse_scheme(labels), [Cut(name, k, alpha, count) for name in names]
-    rows: list[dict[str, Any]] = []
+    from engine.workflows.cutting import cut_files
 
-    def cut_one(case: FoundCase) -> None:
-        from engine.workflows.cutting import cut_files
-
-        measured, warnings = cut_files(case, cuts, scheme, out)
-        tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
-        rows.extend(measured)
-
-    batch.each_case("Cutting", cases, uses, cut_one)
+    work = partial(cut_files, cuts=cuts, scheme=scheme, out=out and out.absolute())
+    # One at a time, so that each algorithm is timed with the machine to itself.
+    rows = [
+        row for _, some in batch.each_case("Cutting", cases, uses, work, most_processes=1) for row in some
+    ]
     write_rows(rows, csv)
     batch.finish()

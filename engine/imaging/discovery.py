@@ -44,7 +44,7 @@ def members_at(path: Path) -> list[Member]:
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
     # A link keeps its own name; only "." and ".." need resolving.
-    return list(members_of(path.name if path.name.strip(".") else path.resolve().name, path))
+    return list(members_of(path.name if path.name.strip(".") else path.resolve().name, path.absolute()))
 
 
 def cases_among(members: Sequence[Member], secret: Callable[[], bytes]) -> list[FoundCase]:

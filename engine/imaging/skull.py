@@ -27,15 +27,13 @@ def has_skull(scan: Volume) -> bool:
     if bounding_box(signal) is None:
         return False
     widest = np.argsort(-areas_mm2, kind="stable")[:8] * steps[0]
-    return (
-        ringed_share(data[widest, :: steps[1]].astype(np.float32) - scan.background, spacing[2])
-        > _MOST_DARK_RINGED
-    )
+    rows = data[widest, : data.shape[1] // steps[1] * steps[1]].astype(np.float32) - scan.background
+    rows = rows.reshape(-1, steps[1], data.shape[2]).mean(axis=1)  # or noise would pass for bone
+    return ringed_share(rows, spacing[2]) > _MOST_DARK_RINGED
 
 
 def ringed_share(rows: np.ndarray, step_mm: float) -> float:
     """Of the rays from the left and the right, those that meet bright scalp, then dark bone, then brain."""
-    rows = rows.reshape(-1, rows.shape[-1])
     rows = rows[np.count_nonzero(rows, axis=1) * step_mm > 4 * _SKULL_DEPTH_MM]
     if not len(rows):
         return 0.0

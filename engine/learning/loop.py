@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal, Protocol
 
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from annotated_types import Ge, Gt, Le, Lt
 from torch import Tensor, nn
 
+from engine.learning.devices import halving
 from engine.learning.muon import Muon, suits_muon
 
 Example = Mapping[str, Tensor]
@@ -106,9 +108,8 @@ class Trainer:
             on_step(index / len(steps))
             views = [patients[patient] for patient in chosen]
             batch = [self._on_device(one[int(rng.integers(len(one)))]) for one in views]
-            loss = self.task.loss(self.network, batch, rng)
-            self._step(loss, epoch * len(steps) + index, len(steps))
-            losses.append(loss.item())
+            losses.append(halving(partial(self._gradient, batch, rng), len(batch)))
+            self._step(epoch * len(steps) + index, len(steps))
 
         with torch.no_grad():
             scores = [self.task.validate(self.average, self._on_device(one)) for one in validation]
@@ -155,9 +156,18 @@ class Trainer:
     def _on_device(self, example: Example) -> Example:
         return {name: value.to(self.device) for name, value in example.items()}
 
-    def _step(self, loss: Tensor, step: int, steps_per_epoch: int) -> None:
+    def _gradient(self, batch: Sequence[Example], rng: np.random.Generator, at_once: int) -> float:
+        """Summed over parts of the batch. Gives the loss."""
         self.network.zero_grad()
-        torch.autograd.backward(loss)
+        total = 0.0
+        for first in range(0, len(batch), at_once):
+            part = batch[first : first + at_once]
+            loss = self.task.loss(self.network, part, rng) * (len(part) / len(batch))
+            torch.autograd.backward(loss)
+            total += loss.item()
+        return total
+
+    def _step(self, step: int, steps_per_epoch: int) -> None:
         if not nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True).isfinite():
             raise DivergedError
         for optimiser in self.optimisers:

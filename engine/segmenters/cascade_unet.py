@@ -116,7 +116,7 @@ class UNet(nn.Module):
 
     def forward(self, inputs: Tensor, outputs: int = 1) -> list[Tensor]:
         """Logits at the `outputs` finest resolutions, the finest first."""
-        # Predictions stay in single precision, so that a mask does not depend on the machine.
+        # On a CPU predictions stay in single precision, so that a mask does not depend on its make.
         with mixed_precision(inputs.device, self.training):
             return [logits.float() for logits in self._logits(inputs, outputs)]
 

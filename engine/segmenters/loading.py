@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
+from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import nn
 
@@ -73,7 +74,12 @@ def load_segmenter(folder: Path) -> TrainableSegmenter:
             "Copy the model's folder again."
         )
     segmenter = build_segmenter(card.architecture, card.settings)
-    segmenter.network.load_state_dict(load(weights))
+    try:
+        segmenter.network.load_state_dict(load(weights))
+    except (SafetensorError, RuntimeError) as error:
+        raise InputError(
+            f"{path} is not a safetensors file of a {card.architecture}. No other kind is read."
+        ) from error
     return segmenter
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Annotated, Any, Literal
 
@@ -12,6 +13,7 @@ from annotated_types import Ge
 from torch import Tensor, nn
 
 from engine.imaging.volume import REGIONS
+from engine.learning.devices import halving, mixed_precision
 from engine.learning.loop import Example, Recipe
 from engine.learning.losses import region_loss
 from engine.learning.patches import Augmentation, scenes_of
@@ -20,7 +22,7 @@ from engine.segmenters.postprocessing import Cleaning
 from engine.segmenters.voxel_model import Chances, VoxelModel, chances_from
 
 Size = Annotated[int, Ge(1)]
-_VOXELS_AT_ONCE = 300_000
+_VOXELS_AT_ONCE = {"cpu": 300_000, "cuda": 8_000_000}
 _SLAB_STRIDE = 0.7
 
 
@@ -65,20 +67,32 @@ class PatchModel(VoxelModel):
 
     def loss(self, network: Any, batch: Sequence[Example], rng: np.random.Generator) -> Tensor:
         scans, truth = self.patches(batch, rng)
-        return region_loss(network(scans), truth, self.level**3)
+        return region_loss(outputs_of(network, scans), truth, self.level**3)
 
     def infer(self, network: Any, scans: Mapping[int, Tensor]) -> Chances:
         return chances_from(self.sweep(network, scans[self.level]), self.level)
 
     def sweep(self, network: Any, scans: Tensor) -> Tensor:
         """The network's outputs over a whole brain, (outputs, z, y, x)."""
+        at_once = _VOXELS_AT_ONCE[scans.device.type]
         if self.patch[0] > 1:
-            return _by_slabs(network, scans, self.patch)
-        parts = scans.movedim(1, 0).split(math.ceil(_VOXELS_AT_ONCE / scans[0, 0].numel()))
-        return torch.cat([network(part) for part in parts]).movedim(0, 1)
+            return halving(
+                partial(_by_slabs, network, scans, self.patch), math.ceil(at_once / math.prod(self.patch))
+            )
+        return halving(partial(_by_slices, network, scans), math.ceil(at_once / scans[0, 0].numel()))
 
 
-def _by_slabs(network: Any, scans: Tensor, slab: Sequence[int]) -> Tensor:
+def outputs_of(network: Any, inputs: Tensor) -> Tensor:
+    with mixed_precision(inputs.device):
+        outputs: Tensor = network(inputs)
+    return outputs.float()
+
+
+def _by_slices(network: Any, scans: Tensor, count: int) -> Tensor:
+    return torch.cat([outputs_of(network, part) for part in scans.movedim(1, 0).split(count)]).movedim(0, 1)
+
+
+def _by_slabs(network: Any, scans: Tensor, slab: Sequence[int], count: int) -> Tensor:
     """Overlapping slabs, each trusted most at its middle."""
     shape = scans.shape[1:]
     scans = padded(scans, [max(sizes) for sizes in zip(shape, slab, strict=True)])
@@ -88,11 +102,10 @@ def _by_slabs(network: Any, scans: Tensor, slab: Sequence[int]) -> Tensor:
         sides.append([slice(int(start), int(start) + side) for start in starts])
     z, y, x = (torch.hann_window(side + 2, periodic=False, device=scans.device)[1:-1] for side in slab)
     trust, boxes = z[:, None, None] * y[:, None] * x, list(product(*sides))
-    count = math.ceil(_VOXELS_AT_ONCE / trust.numel())
     weight, total = torch.zeros_like(scans[0]), torch.empty(0)
     for first in range(0, len(boxes), count):
         some = boxes[first : first + count]
-        outputs = network(torch.stack([scans[:, *box] for box in some]))
+        outputs = outputs_of(network, torch.stack([scans[:, *box] for box in some]))
         total = total if first else outputs.new_zeros(outputs.shape[1], *weight.shape)
         for box, output in zip(some, outputs, strict=True):
             total[:, *box] += output * trust

@@ -36,7 +36,8 @@ class SliceGraph(nn.Module):
         members, edges = (
             torch.from_numpy(array).to(slices.device) for array in (labels.ravel(), touching(labels))
         )
-        nodes = scatter(features.movedim(1, -1).flatten(0, 2), members, reduce="mean")
-        graph = Adjacency(edges, nodes.new_ones(edges.shape[1]), len(nodes))
-        logits: Tensor = self.second(self.dropout(self.first(nodes, graph).relu()), graph)
+        with torch.autocast(slices.device.type, enabled=False):  # sparse products lack half precision
+            nodes = scatter(features.float().movedim(1, -1).flatten(0, 2), members, reduce="mean")
+            graph = Adjacency(edges, nodes.new_ones(edges.shape[1]), len(nodes))
+            logits: Tensor = self.second(self.dropout(self.first(nodes, graph).relu()), graph)
         return logits.index_select(0, members).view(*labels.shape, -1).movedim(-1, 1)

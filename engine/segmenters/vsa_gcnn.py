@@ -40,6 +40,7 @@ from engine.segmenters.patch_model import (
     PatchSettings,
     Size,
     equal_budget,
+    outputs_of,
     unstated_recipe,
 )
 from engine.segmenters.postprocessing import Cleaning
@@ -216,7 +217,7 @@ class VsaGcnn(PatchModel):
 
     def loss(self, network: Any, batch: Sequence[Example], rng: np.random.Generator) -> Tensor:
         scans, truth = self.patches(batch, rng)
-        logits = network(scans)[:, : len(REGIONS)]
+        logits = outputs_of(network, scans)[:, : len(REGIONS)]
         return region_loss(logits, truth, self.level**3) + self.boundary_weight * boundary_loss(logits, truth)
 
     def infer(self, network: Any, scans: Mapping[int, Tensor]) -> Chances:

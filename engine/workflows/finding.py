@@ -1,20 +1,15 @@
 """Finds cases among a user's files, and gives the key to their pseudonyms."""
 
-import secrets
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
-from db.files import room, write_whole
 from engine.errors import InputError
 from engine.imaging.archives import Member
 from engine.imaging.discovery import cases_among, members_at
 from engine.imaging.found import FoundCase
 from engine.imaging.naming import FORMATS
-
-SECRET_FILE = "pseudonyms.secret"
+from engine.workflows.home_secret import home_secret
 
 
 def find_cases(path: Path) -> list[FoundCase]:
@@ -22,7 +17,7 @@ def find_cases(path: Path) -> list[FoundCase]:
 
 
 def cases_in(members: Sequence[Member], where: str) -> list[FoundCase]:
-    if found := cases_among(members, _secret):
+    if found := cases_among(members, home_secret):
         return found
     raise InputError(f"{where} holds no MRI scan as DICOM, {FORMATS}. Check that these are the right files.")
 
@@ -42,10 +37,3 @@ def key_rows(found: Sequence[FoundCase]) -> list[dict[str, Any]]:
         for case in found
         if case.identity
     ]
-
-
-def _secret() -> bytes:
-    with FileLock(room() / "secret.lock"):
-        if not (path := room() / SECRET_FILE).exists():
-            write_whole(path, secrets.token_bytes(32))
-        return path.read_bytes()

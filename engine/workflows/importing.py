@@ -109,24 +109,26 @@ def store_case(
     for column, value in details.items():
         setattr(row, column, value)
     row.patient = row.patient or case.name
-    (folder := cases.folder_of(row)).mkdir(exist_ok=True)
-    try:
-        for role, content in contents.items():
-            suffix = ".nii.gz" if content.startswith(b"\x1f\x8b") else ".nii"
-            stored = (
-                f"{role}-{(row.reference_digest if role == REFERENCE else row.scan_digest) or '':.12}{suffix}"
-            )
-            if not (folder / stored).exists():
-                write_whole(folder / stored, content)
-            row.files = {**row.files, role: {"stored": stored, "uploaded": names[role]}}
-        if is_new and case.origin:
-            row.origin_file = "origin.json.gz"
-            write_whole(folder / row.origin_file, encode_origin(case.origin))
-        return cases.add(row, scan_group_of) if is_new else cases.save(row)
-    except BaseException:
-        if is_new:
-            remove_folder(folder)
-        raise
+    folder = cases.folder_of(row)
+    with cases.unfinished(row):
+        try:
+            folder.mkdir(exist_ok=True)
+            for role, content in contents.items():
+                suffix = ".nii.gz" if content.startswith(b"\x1f\x8b") else ".nii"
+                stored = (
+                    f"{role}-{row.reference_digest if role == REFERENCE else row.scan_digest:.12}{suffix}"
+                )
+                if not (folder / stored).exists():
+                    write_whole(folder / stored, content)
+                row.files = {**row.files, role: {"stored": stored, "uploaded": names[role]}}
+            if is_new and case.origin:
+                row.origin_file = "origin.json.gz"
+                write_whole(folder / row.origin_file, encode_origin(case.origin))
+            return cases.add(row, scan_group_of) if is_new else cases.save(row)
+        except Exception:  # not Ctrl-C, which may come just after the row is stored
+            if is_new and row.id is None:
+                remove_folder(folder)
+            raise
 
 
 def _content(case: Case, role: str, file: NamedFile, found: FoundCase) -> bytes:

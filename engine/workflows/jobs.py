@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 Job = JobRow
 INTERACTIVE, BATCH, TRAINING = "interactive", "batch", "training"
-STAGED_TABLE = "table"
+STAGED_TABLE, DEVICE_FILE = "table", "device.txt"
 _FEW_MASKS = 3
 _WAIT_SECONDS = 0.02
 
@@ -203,6 +203,11 @@ def cancel_job(job_id: int) -> None:
         remove_folder(room("uploads") / job.arguments["staging"])
 
 
+def worker_device() -> str | None:
+    """What the interactive worker found when it last started."""
+    return path.read_text("utf-8") if (path := room() / DEVICE_FILE).exists() else None
+
+
 def ensure_workers() -> None:
     """Keep the interactive worker warm, and start the others when they first have work."""
     with _starting:
@@ -213,11 +218,12 @@ def ensure_workers() -> None:
 
 def _start_worker(lane: str) -> subprocess.Popen[bytes]:
     cores = os.cpu_count() or 1
-    threads = str(min(cores, 8) if lane == INTERACTIVE else max(cores - 1, 1))
+    threads = str({INTERACTIVE: min(cores, 8), BATCH: cores, TRAINING: max(cores - 1, 1)}[lane])
     budget = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), threads)
     return subprocess.Popen(
         [sys.executable, "-m", "engine.workflows.worker", lane, str(os.getpid())],
         stdin=subprocess.DEVNULL,
         cwd=Path(engine.__file__).parents[1],
-        env={**budget, **os.environ, "TUMORBOARD_HOME": str(room())},
+        # A thread that spins while it waits would take a core from the pages and the other lanes.
+        env={**budget, "OMP_WAIT_POLICY": "passive", **os.environ, "TUMORBOARD_HOME": str(room())},
     )

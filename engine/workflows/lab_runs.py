@@ -18,7 +18,7 @@ from engine.workflows.progress import Progress
 from engine.workflows.supervoxel_lab import GRAPH, MEASURES, PICTURE, inputs_of, picture_file, stored
 
 
-def ensure_stored(kind: str, row: StoredCase, cuts: Sequence[Cut], progress: Progress) -> None:
+def ensure_stored(kind: str, cuts: Sequence[Cut], row: StoredCase, progress: Progress) -> None:
     """The measures are stored with any kind of result."""
     held = stored(kind, [row], cuts)
     missing = [cut for cut in cuts if (row.id, cut) not in held]

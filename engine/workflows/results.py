@@ -41,11 +41,11 @@ def ensure_results(row: StoredCase, case: Case, models: Sequence[Model], progres
             maps = decode_maps((folder / old.maps_file).read_bytes()) if old.maps_file else {}
             predictions.rescore(old.id, *_score_rows(row, case.reference, mask, maps))
 
-    from engine.learning.devices import best_device, describe_device  # importing masks needs no PyTorch
-
     missing = [one for one in models if one.key not in stored and not one.obstacle(row.name, case.sequences)]
     segmentations = segment(case, missing, with_memory=True)
     for index, model in enumerate(missing):
+        from engine.learning.devices import best_device, describe_device  # storing alone needs no PyTorch
+
         progress(index / len(missing), f"Segmenting {row.name} with {model.name}")
         result = next(segmentations)
         encoded = encode_maps(result.maps)

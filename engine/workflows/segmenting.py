@@ -13,15 +13,17 @@ from engine.imaging.case import Case
 from engine.imaging.found import FoundCase
 from engine.imaging.maps import map_files
 from engine.imaging.masks import encode_mask
+from engine.imaging.naming import titles
 from engine.imaging.preparation import PreparedCase, prepare
 from engine.imaging.reading import read_found
 from engine.imaging.volume import LabelMap, Volume
+from engine.reporting.comparison import unassessed_note
 from engine.segmenters.registry import architecture
 from engine.workflows.memory import with_memory_gb
 from engine.workflows.models import Model
 
 if TYPE_CHECKING:
-    from engine.segmenters.protocol import Prediction, Segmenter
+    from engine.segmenters.protocol import Prediction, TrainableSegmenter
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +57,8 @@ def segment(case: Case, models: Sequence[Model], *, with_memory: bool = False) -
 
 def segment_to_file(
     found: FoundCase, model: Model, folder: Path, *, with_maps: bool = False, with_seg: bool = False
-) -> tuple[Segmentation, tuple[str, ...]]:
-    """Write `folder/<case>.nii.gz`. Also returns the warnings about the case's files."""
+) -> tuple[str, tuple[str, ...]]:
+    """Write `folder/<case>.nii.gz`. Gives a line on the mask, and the warnings about the case's files."""
     case = read_found(found, with_mask=False)
     [result] = segment(case, [model])
     folder.mkdir(parents=True, exist_ok=True)
@@ -68,13 +70,14 @@ def segment_to_file(
 
         patient = found.details.get("patient", found.name)
         write_whole(folder / f"{found.name}.dcm", encode_seg(case, result.mask, patient, *model.key))
-    return result, case.warnings
+    volumes = ", ".join(f"{region} {ml:.1f} ml" for region, ml in result.mask.volumes_ml().items())
+    return f"{volumes}{unassessed_note(result.mask.regions)} (from {titles(result.sequences)})", case.warnings
 
 
 def _prediction(model: Model, case: PreparedCase, with_memory: bool) -> tuple["Prediction", float]:
     """With the GB that it took, if they are asked for."""
     if model.trained:
-        predict = partial(_segmenter(model.trained.folder, model.version).predict, case)
+        predict = partial(_predict, _segmenter(model.trained.folder, model.version), case)
         return case.shared(model.key, lambda: with_memory_gb(predict) if with_memory else (predict(), 0.0))
     from engine.segmenters.consensus import Vote, fuse
 
@@ -93,8 +96,14 @@ def _prediction(model: Model, case: PreparedCase, with_memory: bool) -> tuple["P
     return case.shared(model.key, fused)
 
 
+def _predict(segmenter: "TrainableSegmenter", case: PreparedCase) -> "Prediction":
+    from engine.learning.devices import on_cpu_if_need_be
+
+    return on_cpu_if_need_be(segmenter.network, partial(segmenter.predict, case))
+
+
 @lru_cache(maxsize=32)
-def _segmenter(folder: Path, version: str) -> "Segmenter":
+def _segmenter(folder: Path, version: str) -> "TrainableSegmenter":
     # Imported late, so that bad input is refused without the wait for PyTorch.
     from engine.segmenters.loading import load_segmenter
 

@@ -5,13 +5,14 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from db.files import new_name, remove_folder, room, write_whole
 from engine.errors import InputError
-from engine.imaging.archives import Member, members_of
+from engine.imaging.archives import members_of
 from engine.imaging.discovery import members_at
 from engine.imaging.found import Choices, FoundCase
+from engine.workflows.access import Access
 from engine.workflows.import_plan import ImportPlan, plan_import
 from engine.workflows.library import require_name
 
@@ -55,13 +56,17 @@ class Staging:
         self._write(manifest | {"files": kept + added, "folder": None})
 
     def use_folder(self, path: Path) -> None:
-        self._write(self._read() | {"files": [], "folder": str(path)})
+        Access.current().require_inside_roots(path)
+        self._write(self._read() | {"files": [], "folder": str(path.absolute())})
 
     def plan(self) -> ImportPlan:
         manifest = self._read()
         if manifest["folder"]:
-            return plan_import(members_at(Path(manifest["folder"])), manifest["folder"])
-        members: list[Member] = []
+            members, access = members_at(Path(manifest["folder"])), Access.current()
+            for source in {member.source for member in members}:
+                access.require_inside_roots(cast(Path, source))
+            return plan_import(members, manifest["folder"])
+        members = []
         for name, stored in manifest["files"]:
             members += members_of(name, self.folder / stored)
         return plan_import(members, "The upload")

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from db import cases
@@ -11,8 +12,9 @@ from db.files import room
 from engine.errors import InputError
 from engine.graphs.methods import Cut
 from engine.imaging.case import Case
+from engine.imaging.found import FoundCase
 from engine.imaging.image_file import NamedFile
-from engine.imaging.labels import parse_scheme
+from engine.imaging.labels import Scheme, parse_scheme
 from engine.imaging.naming import REFERENCE
 from engine.imaging.phantom import make_phantom
 from engine.imaging.preparation import foreground, require_brain_only
@@ -22,11 +24,12 @@ from engine.workflows.catalogue import model_named
 from engine.workflows.importing import encode_scan, import_and_load, new_row, store_case
 from engine.workflows.jobs import STAGED_TABLE
 from engine.workflows.library import StoredCase, get_case, load_case
-from engine.workflows.models import find_model
+from engine.workflows.models import Model, find_model
 from engine.workflows.progress import Progress, part_of, silent
 from engine.workflows.results import ensure_results, import_mask
 from engine.workflows.runs import TrainingRequest
 from engine.workflows.selection import Selection
+from engine.workflows.spreading import spread
 from engine.workflows.staging import Staging
 
 EXAMPLE_COHORT, EXAMPLE_NAME = "examples", "Synthetic example"
@@ -38,26 +41,33 @@ Result = dict[str, Any]
 def upload(progress: Progress, draft: str, cohort: str, models: Sequence[str], labels: str | None) -> Result:
     """The files stay while there is a problem, so that the user can correct it without sending them again."""
     chosen, scheme, staging = [find_model(name) for name in models], parse_scheme(labels), Staging(draft)
+    progress(0.02, "Sorting the files")
+    work = partial(_take_upload, cohort=cohort, models=chosen, scheme=scheme)
+    outcomes = [
+        one for _, one in spread(work, staging.corrected_plan().cases, attrgetter("name"), "Case", progress)
+    ]
+    problems = [str(one) for one in outcomes if isinstance(one, InputError)]
+    return {
+        "case_ids": [one for one in outcomes if isinstance(one, int)],
+        "problems": problems,
+        "models": models,
+    }
 
+
+def _take_upload(
+    found: FoundCase, progress: Progress, cohort: str, models: Sequence[Model], scheme: Scheme | None
+) -> int:
     def check(case: Case) -> None:
         """What would stop every model must stop the case being stored."""
-        obstacles = [model.obstacle(case.name, case.sequences) for model in chosen]
+        obstacles = [model.obstacle(case.name, case.sequences) for model in models]
         if obstacles and all(obstacles):
             raise InputError(obstacles[0])
-        if chosen:
+        if models:
             require_brain_only(case, *foreground(case))
 
-    progress(0.02, "Sorting the files")
-    found, case_ids, problems = staging.corrected_plan().cases, [], []
-    for index, one in enumerate(found):
-        within = part_of(progress, index, len(found))
-        try:
-            row, case = import_and_load(one, cohort, scheme, part_of(within, 0, 2), check)
-            ensure_results(row, case, chosen, part_of(within, 1, 2))
-            case_ids.append(row.id)
-        except InputError as error:
-            problems.append(str(error))
-    return {"case_ids": case_ids, "problems": problems, "models": models}
+    row, case = import_and_load(found, cohort, scheme, part_of(progress, 0, 2), check)
+    ensure_results(row, case, models, part_of(progress, 1, 2))
+    return row.id
 
 
 def segment(progress: Progress, case_id: int, models: Sequence[str]) -> Result:
@@ -114,7 +124,7 @@ def supervoxels(
     from engine.workflows.lab_runs import ensure_stored
 
     chosen = [Cut(**cut) for cut in cuts]
-    return _each_case(progress, case_ids, lambda row, within: ensure_stored(kind, row, chosen, within))
+    return _each_case(progress, case_ids, partial(ensure_stored, kind, chosen), most_processes=1)
 
 
 def features(
@@ -133,15 +143,11 @@ def features(
 
 
 def _each_case(
-    progress: Progress, case_ids: Sequence[int], work: Callable[[StoredCase, Progress], None]
+    progress: Progress, case_ids: Sequence[int], work: Callable[[StoredCase, Progress], None], **options: int
 ) -> Result:
-    problems = []
-    for index, case_id in enumerate(case_ids):
-        try:
-            work(get_case(case_id), part_of(progress, index, len(case_ids)))
-        except InputError as error:
-            problems.append(str(error))
-    return {"problems": problems}
+    rows = list(filter(None, map(cases.get, case_ids)))
+    outcomes = spread(work, rows, attrgetter("name"), "Case", progress, **options)
+    return {"problems": [str(one) for _, one in outcomes if isinstance(one, InputError)]}
 
 
 def study(progress: Progress, request: dict[str, Any], staging: str | None) -> Result:

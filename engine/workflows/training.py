@@ -32,7 +32,7 @@ from engine.workflows.examples import cached_examples, digest
 from engine.workflows.library import cohort_cases, ensure_fingerprints, load_case
 from engine.workflows.models import Model, find_model
 from engine.workflows.progress import Log, Progress, part_of, silent, unlogged
-from engine.workflows.runs import Run, TrainingRequest, check_request, sole_worker
+from engine.workflows.runs import Run, TrainingRequest, check_request, discard_run, list_runs, sole_worker
 from engine.workflows.splitting import split_cohort
 
 _FINE_TUNING_SHARE = 0.25  # of the parent's learning rate and epochs
@@ -140,6 +140,10 @@ def _reporting(progress: Progress, message: str) -> Callable[[float], None]:
 
 
 def train_model(request: TrainingRequest, progress: Progress = silent, log: Log = unlogged) -> Model:
+    stopped = list_runs("training").get(request.model_name)
+    if stopped and len(stopped.done) == stopped.total and (room("models") / stopped.name).exists():
+        discard_run(stopped)  # it was killed between saving its model and clearing up
+        return find_model(stopped.name)
     check_request("training", request)
     with sole_worker("training", request.model_name):
         fitting = Fitting(request)
@@ -169,6 +173,10 @@ def train_model(request: TrainingRequest, progress: Progress = silent, log: Log 
         except DivergedError as error:
             remove_folder(run.folder)
             raise InputError(f"The training of {name} diverged. Lower recipe.learning_rate.") from error
+        except torch.OutOfMemoryError as error:
+            raise InputError(
+                f"The GPU has no room to train {name} on even one patient. Free it, or use a smaller patch."
+            ) from error
         with whole_folder(room("models") / name) as folder:
             write_model(folder, *fitting.finished_model(), trainer.curve)
         remove_folder(run.folder)

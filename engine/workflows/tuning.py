@@ -1,13 +1,16 @@
 """Searches for a model's best settings on a cohort's validation cases, by short trainings."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from engine.errors import InputError
 from engine.learning.cards import flattened
 from engine.learning.loop import DivergedError
-from engine.learning.search import COMMON_SPACE, opening_trials, suggest
+from engine.learning.search import COMMON_SPACE, next_wave, opening_trials
 from engine.segmenters.registry import architecture
-from engine.workflows.progress import Log, Progress, silent, unlogged
+from engine.workflows.progress import Log, Progress, part_of, silent, unlogged
 from engine.workflows.runs import (
     SHORT_TRIALS,
     Run,
@@ -16,6 +19,7 @@ from engine.workflows.runs import (
     list_runs,
     sole_worker,
 )
+from engine.workflows.spreading import spread
 from engine.workflows.training import Fitting
 
 
@@ -35,33 +39,36 @@ def tune_model(
             )
         space = {**COMMON_SPACE, **getattr(architecture(start.architecture).family(), "SEARCH_SPACE", {})}
         settings = flattened(start.settings)
-        opening = opening_trials({key: settings[key] for key in space})
+        first = {key: settings[key] for key in space}
         run = Run("searches", request, max(trials, len(done)), done)
         run.save()
         while (number := len(done)) < trials:
-            values = opening[number] if number < len(opening) else suggest(space, done, request.seed)
-            fitting, diverged = Fitting(short, values), False
-            try:
-                list(fitting.epochs(_within_trial(progress, number, trials)))
-            except DivergedError:
-                diverged = True
-            done.append(
-                {
-                    "search": start.identity(),
-                    "values": values,
-                    "only_rate_changed": number < len(opening),
-                    "diverged": diverged,
-                    "score": 0.0 if diverged else fitting.trainer.best_point["validation"],
-                    "curve": [point["validation"] for point in fitting.trainer.curve],
-                }
-            )
-            run.save()
-            tried = ", ".join(f"{key}={value:g}" for key, value in values.items())
-            log(f"Trial {number + 1} of {trials}: validation {done[-1]['score']:.3f} with {tried}")
+            wave = next_wave(space, first, done, request.seed)[: trials - number]
+            within = part_of(progress, number / len(wave), trials / len(wave))
+            # Here they take turns, since a training uses every core.
+            for values, outcome in spread(
+                partial(_trial, short), wave, lambda _: "A trial", "Trial", within, most_processes=0
+            ):
+                if isinstance(outcome, InputError):
+                    raise outcome
+                only_rate = len(done) < len(opening_trials(first))
+                done.append(
+                    {"search": start.identity(), "values": values, "only_rate_changed": only_rate, **outcome}
+                )
+                run.save()
+                tried = ", ".join(f"{key}={value:g}" for key, value in values.items())
+                log(f"Trial {len(done)} of {trials}: validation {outcome['score']:.3f} with {tried}")
     return run
 
 
-def _within_trial(progress: Progress, number: int, trials: int) -> Progress:
-    return lambda share, message: progress(
-        (number + share) / trials, f"Trial {number + 1} of {trials}. {message}"
-    )
+def _trial(request: TrainingRequest, values: Mapping[str, float], progress: Progress) -> dict[str, Any]:
+    fitting, diverged = Fitting(request, values), False
+    try:
+        list(fitting.epochs(progress))
+    except DivergedError:
+        diverged = True
+    return {
+        "diverged": diverged,
+        "score": 0.0 if diverged else fitting.trainer.best_point["validation"],
+        "curve": [point["validation"] for point in fitting.trainer.curve],
+    }

@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import logging
+import math
 import os
 import signal
 import sys
@@ -11,17 +12,19 @@ import time
 from typing import Any
 
 import psutil
+from filelock import FileLock
 
 from db import jobs
-from db.files import remove_folder, room
+from db.files import remove_folder, room, write_whole
 from db.tables import JobRow
+from db.upkeep import sweep
 from engine.errors import InputError
-from engine.workflows.jobs import INTERACTIVE
+from engine.workflows.jobs import DEVICE_FILE, INTERACTIVE
 
 _POLL_SECONDS = 0.05
 _PROGRESS_SECONDS = 0.5
 _HEARTBEAT_SECONDS = 2.0
-_TIDY_SECONDS = 300
+_TIDY_SECONDS, _RETRY_SECONDS = 300, 5
 _LEFT_OVER_AFTER = datetime.timedelta(hours=1)
 
 _log = logging.getLogger(__name__)
@@ -44,7 +47,8 @@ def run_job(job: JobRow) -> None:
 
     def beat() -> None:
         while not ended.wait(_HEARTBEAT_SECONDS):
-            jobs.report(job)
+            with contextlib.suppress(OSError):  # the job will meet it too
+                jobs.report(job)
 
     ended = threading.Event()
     threading.Thread(target=beat, daemon=True).start()
@@ -90,9 +94,11 @@ def _end_with(dashboard_pid: int) -> None:
 
 def _warm_up() -> None:
     try:
+        from engine.learning.devices import best_device, describe_device
         from engine.workflows.warming import warm_up
 
         warm_up()
+        write_whole(room() / DEVICE_FILE, describe_device(best_device()).encode())
     except Exception:  # the first job will meet the same fault, and can show it to the user
         _log.exception("The models could not be loaded")
 
@@ -100,17 +106,28 @@ def _warm_up() -> None:
 def main(lane: str, dashboard_pid: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the dashboard
     threading.Thread(target=_end_with, args=(dashboard_pid,), daemon=True).start()
-    tidy()
-    if lane == INTERACTIVE:
-        _warm_up()
-    else:
+    if lane != INTERACTIVE:
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))  # the former is Windows'
-    tidied = time.monotonic()
+    with FileLock(room() / f"worker-{lane}.lock"):  # a second dashboard on this home shares the first's
+        if lane == INTERACTIVE:
+            _warm_up()
+        while True:
+            try:
+                jobs.abandon(lane)
+                _serve(lane)
+            except OSError as error:  # with the disk full, not even a failure can be recorded
+                _log.error("%s", error)
+                time.sleep(_RETRY_SECONDS)
+
+
+def _serve(lane: str) -> None:
+    tidied = -math.inf
     while True:
         if job := jobs.claim(lane):
             run_job(job)
         elif time.monotonic() - tidied > _TIDY_SECONDS:
             tidy()
+            sweep(_LEFT_OVER_AFTER.total_seconds())
             tidied = time.monotonic()
         else:
             time.sleep(_POLL_SECONDS)

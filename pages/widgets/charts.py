@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import pandas  # noqa: F401 (Plotly fails if it meets pandas half imported by another thread)
 import streamlit as st
 
 from engine.reporting.figures import Figure

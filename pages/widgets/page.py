@@ -12,6 +12,7 @@ import streamlit as st
 
 from engine.errors import InputError
 from engine.workflows.jobs import ensure_workers
+from pages.widgets.login import offer_logout, require_login
 
 PAGES = {
     name: f"pages/{name.lower()}.py"
@@ -36,12 +37,14 @@ def page(title: str) -> Iterator[None]:
     """Every screen runs inside this: after a restart, a direct link runs it without `app.py`."""
     st.set_page_config(f"{title} - Tumorboard", layout="wide")
     st.html(_STYLE)
+    require_login()
     with st.container(horizontal=True, vertical_alignment="center", key="navigation"):
         st.html('<span class="brand">Tumorboard</span>', width="content")
         for name, path in PAGES.items():
             with st.container(width="content", key="current-page" if name == title else None):
                 st.page_link(path, label=name)
         st.html('<div class="disclaimer">For research use. Not a medical device.</div>')
+        offer_logout()
     with shown_errors():
         yield
         # A moment later, so that a starting worker does not take a core from the browser's first drawing.

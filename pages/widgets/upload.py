@@ -11,6 +11,7 @@ from engine.imaging.labels import SCHEMES, Scheme
 from engine.reporting.tables import to_csv
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows import jobs
+from engine.workflows.access import Access
 from engine.workflows.finding import key_rows
 from engine.workflows.import_plan import ImportPlan, preview_rows
 from engine.workflows.library import UPLOADS_COHORT
@@ -39,6 +40,8 @@ def upload_form(*, busy: bool) -> None:
             offer_key()
         return
     count, folder = staging.contents
+    if not (count or folder):
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
         small_print(
             f"From {folder}."
@@ -55,7 +58,11 @@ def upload_form(*, busy: bool) -> None:
 
 def _take_files(*, busy: bool) -> None:
     source = st.segmented_control(
-        "Take scans from", _SOURCES, default=_SOURCES[0], required=True, label_visibility="collapsed"
+        "Take scans from",
+        _SOURCES[: 2 + Access.current().may_import_folders],
+        default=_SOURCES[0],
+        required=True,
+        label_visibility="collapsed",
     )
     if source == _SOURCES[2]:
         with st.form("folder", border=False), st.container(horizontal=True, vertical_alignment="bottom"):

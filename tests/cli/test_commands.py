@@ -69,7 +69,7 @@ def test_in_a_batch_the_good_cases_are_still_done(run, tmp_path):
     (write_case(tmp_path / "in/b") / "t1ce.nii.gz").unlink()
     write_case(tmp_path / "in/c")
     write_case(tmp_path / "in/d/c")
-    truncated, missing, repeated = run(
+    repeated, truncated, missing = run(
         "segment", tmp_path / "in", "--model", "spatial-gnn", "--out", tmp_path / "out", status=2
     ).err.splitlines()
     assert truncated.startswith("Error: a: t2.nii.gz is truncated")

@@ -9,11 +9,11 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine, inspect, text
 
-from db import connection, jobs
-from db.connection import MIGRATIONS, SCHEMA_REVISION, transaction
+from db import jobs
+from db.connection import transaction
 from db.files import room, whole_folder, write_whole
+from db.schema import MIGRATIONS, SCHEMA_REVISION
 from db.tables import Base
-from engine.errors import InputError
 
 
 def test_migrations_build_the_tables(home):
@@ -36,14 +36,10 @@ def test_an_upgrade_keeps_every_row(home):
         assert session.scalar(text("SELECT count(*) FROM scores")) == 1
         session.execute(text("DELETE FROM cases"))
         assert session.scalar(text("SELECT count(*) FROM scores")) == 0
-
-
-def test_a_newer_database_is_refused():
-    with transaction() as session:
-        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    connection._engine.cache_clear()
-    with pytest.raises(InputError, match="Upgrade Tumorboard"):
-        jobs.active()
+    with create_engine(f"sqlite:///{home / 'backups/schema-0001.sqlite'}").begin() as backup:
+        assert backup.execute(text("SELECT version_num, dice FROM alembic_version, scores")).all() == [
+            ("0001", 1)
+        ]
 
 
 def test_a_failed_write_leaves_nothing():

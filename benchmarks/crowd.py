@@ -1,0 +1,92 @@
+"""Ten browsers change page at random while a benchmark runs: python -m benchmarks.crowd
+
+The browsers run on the same machine as the dashboard, and take their share of its cores.
+"""
+
+import os
+import random
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import typer
+from playwright.sync_api import Page
+
+from benchmarks.browser import chromium, dashboard, wait_for
+from benchmarks.phantoms import write_phantom
+from engine.imaging.phantom import make_phantom
+from engine.workflows import jobs
+from engine.workflows.finding import find_cases
+from engine.workflows.importing import import_case
+from engine.workflows.selection import Selection
+from pages.widgets.page import PAGES
+
+_READING_SECONDS = (4, 12)
+# In the page, so that the wait for Playwright's own process is not counted.
+_SWITCH = """name => new Promise(done => {
+    const started = performance.now(), current = () => document.querySelector(".st-key-current-page")?.innerText.trim();
+    [...document.querySelectorAll(".st-key-navigation a")].find(link => link.innerText.trim() === name).click();
+    const timer = setInterval(() => {
+        if (current() !== name || document.querySelector(".stApp").dataset.testScriptState !== "notRunning") return;
+        clearInterval(timer);
+        done((performance.now() - started) / 1000);
+    }, 15);
+})"""
+
+
+def switch_seconds(page: Page, name: str) -> float:
+    """From the click until the new page's script has ended and its elements are in place."""
+    return float(page.evaluate(_SWITCH, name))
+
+
+def _explore(
+    address: str, seed: int, begin: float, seconds: float
+) -> tuple[list[tuple[str, float]], list[str]]:
+    rng, times, faults, here = random.Random(seed), [], list[str](), "Overview"
+    time.sleep(2 * seed)
+    with chromium() as browser:
+        page = browser.new_page()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.goto(address)
+        wait_for(page, page.locator(".scores"))
+        time.sleep(max(begin - time.monotonic(), 0))
+        while time.monotonic() < begin + seconds:
+            time.sleep(rng.uniform(*_READING_SECONDS))
+            faults += page.locator("[data-testid=stException], .notice.error").all_inner_texts()
+            here = rng.choice([name for name in PAGES if name != here])
+            times.append((here, switch_seconds(page, here)))
+    return times, faults
+
+
+def main(browsers: int = 10, seconds: float = 120) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["TUMORBOARD_HOME"] = str(home := Path(scratch, "home"))
+        for seed in range(30):
+            import_case(
+                find_cases(write_phantom(Path(scratch, f"case-{seed}"), make_phantom(seed=seed)))[0],
+                "synthetic",
+            )
+        with dashboard(home) as (address, _), ThreadPoolExecutor(browsers) as pool:
+            begin = time.monotonic() + 3 * browsers + 10
+            explorers = [pool.submit(_explore, address, seed, begin, seconds) for seed in range(browsers)]
+            time.sleep(begin - time.monotonic())
+            job = jobs.submit_benchmark(Selection("synthetic"))
+            results = [one.result() for one in explorers]
+            ran_throughout = job in [one.id for one in jobs.active_jobs()]
+    changes = [change for some, _ in results for change in some]
+    times = [taken for _, taken in changes]
+    print(
+        f"{len(times)} page changes: median {statistics.median(times):.2f} s, 95% within "
+        f"{statistics.quantiles(times, n=20)[-1]:.2f} s. The benchmark ran throughout: {ran_throughout}. "
+        f"Errors: {[fault for _, faults in results for fault in faults]}"
+    )
+    print(
+        "Slowest:",
+        *(f"{name} {taken:.1f} s;" for name, taken in sorted(changes, key=lambda one: -one[1])[:10]),
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)
