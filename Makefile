@@ -25,6 +25,7 @@ benchmark: .venv/.group-benchmark
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 	$(BIN)/python -m pip install -r requirements.txt -e .
+	$(BIN)/python -m compileall -q app.py db engine pages
 	$(BIN)/python -m engine.workflows.warming
 	touch $@
 

@@ -26,10 +26,12 @@ from pages.widgets.page import PAGES
 _READING_SECONDS = (4, 12)
 # In the page, so that the wait for Playwright's own process is not counted.
 _SWITCH = """name => new Promise(done => {
-    const started = performance.now(), current = () => document.querySelector(".st-key-current-page")?.innerText.trim();
-    [...document.querySelectorAll(".st-key-navigation a")].find(link => link.innerText.trim() === name).click();
+    const started = performance.now(), one = selector => document.querySelector(selector);
+    const links = [...document.querySelectorAll(".st-key-navigation a")];
+    links.find(link => link.innerText.trim() === name).click();
     const timer = setInterval(() => {
-        if (current() !== name || document.querySelector(".stApp").dataset.testScriptState !== "notRunning") return;
+        if (one(".st-key-current-page")?.innerText.trim() !== name) return;
+        if (one(".stApp").dataset.testScriptState !== "notRunning") return;
         clearInterval(timer);
         done((performance.now() - started) / 1000);
     }, 15);

@@ -1,7 +1,7 @@
 """Times every feature by command and in the browser: python -m benchmarks.speed [CASE...] [--only PART]
 
-Its own inputs are synthetic: tumours of 2 and 300 ml, 0.5 mm voxels, a raw DICOM study, 10 and 1,000 cases, and
-a table of 5,000 x 4,000. Each CASE is a folder of real, ready scans with a reference, which is timed as well.
+Its own inputs are synthetic: tumours of 2 and 300 ml, 0.5 mm voxels, a raw DICOM study, 10 and 1,000 cases,
+and a table of 5,000 x 4,000. Each CASE is a folder of real, ready scans with a reference, to time as well.
 """
 
 import os
@@ -25,7 +25,7 @@ from benchmarks.degrading import degrade, write_study
 from benchmarks.phantoms import write_phantom
 from benchmarks.timing import time_command, timed, warm_seconds
 from engine.imaging.phantom import make_phantom
-from engine.segmenters.registry import DEFAULT_COMPARISON, DEFAULT_MODEL
+from engine.segmenters.registry import DEFAULT_COMPARISON, DEFAULT_MODEL, REPORT_MODELS
 from engine.workflows import case_reports, report_files
 from engine.workflows.finding import find_cases
 from engine.workflows.models import find_model
@@ -104,7 +104,7 @@ def commands(inputs: Inputs) -> None:
 
 
 def reports(inputs: Inputs) -> None:
-    request = case_reports.ReportRequest([find_model(name) for name in DEFAULT_COMPARISON])
+    request = case_reports.ReportRequest([find_model(name) for name in REPORT_MODELS])
 
     def make(path: Path) -> None:
         report = case_reports.report_of_files(find_cases(path)[0], None, request)

@@ -6,7 +6,7 @@ import sys
 import time
 import timeit
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -25,14 +25,15 @@ def timed(what: str) -> Iterator[None]:
 
 
 def time_command(what: str, arguments: Sequence[str | Path]) -> None:
-    """Of `tumorboard` in a new process, with its peak memory."""
+    """Of `tumorboard` in a new process, with the peak memory of it and its children."""
     started, peak = time.perf_counter(), 0
     command = psutil.Popen(
         [Path(sys.executable).with_name("tumorboard"), *arguments], stdout=subprocess.DEVNULL
     )
     while command.poll() is None:
-        peak = max(peak, command.memory_info().rss)
-        time.sleep(0.005)
+        with suppress(psutil.Error):
+            peak = max(peak, sum(one.memory_info().rss for one in (command, *command.children())))
+        time.sleep(0.02)
     if command.wait():
         raise RuntimeError(f"{what} failed.")
-    print(f"Cold {what}: {time.perf_counter() - started:.1f} s, peak {peak / 1e9:.2f} GB")
+    print(f"Cold {what}: {time.perf_counter() - started:.2f} s, peak {peak / 1e9:.2f} GB")

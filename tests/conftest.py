@@ -20,6 +20,7 @@ def home(tmp_path_factory, monkeypatch):
         if name not in ("TUMORBOARD_HOME", "TUMORBOARD_BROWSER"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("TUMORBOARD_SCHEDULER", "")  # so that a command's --scheduler ends with its test
+    monkeypatch.setenv("TUMORBOARD_WARM_UP", "0")
     monkeypatch.setenv("TUMORBOARD_PROCESSES", "0")  # each would import PyTorch anew
     return folder
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
@@ -44,17 +45,19 @@ def cross_validate(
     """With `trainable`, the rows for a final model, the answers are also explained."""
     tested = [folds == fold for fold in np.unique(folds)]
     explain = trainable is not None
-    tasks = [delayed(_fold)(plan, samples.rows(~rows), samples.rows(rows), seed, explain) for rows in tested]
-    if trainable is not None and trainable.any():
-        tasks.append(delayed(_fold)(plan, samples.rows(trainable), None, seed, False))
-    fits = 20 * len(tasks) * len(plan.selectors) * len(plan.classifiers) * max(len(folds) / 200, 1)
+    # Lazily, since each task holds a copy of the table.
+    folded = (delayed(_fold)(plan, samples.rows(~rows), samples.rows(rows), seed, explain) for rows in tested)
+    final = [trainable] if trainable is not None and trainable.any() else []
+    tasks = chain(folded, (delayed(_fold)(plan, samples.rows(rows), None, seed, False) for rows in final))
+    count = len(tested) + len(final)
+    fits = 20 * count * len(plan.selectors) * len(plan.classifiers) * max(len(folds) / 200, 1)
     processes = (
         int(os.environ.get("OMP_NUM_THREADS") or cpu_count()) if fits >= _LEAST_FITS_FOR_PROCESSES else 1
     )
-    results: Iterator[dict[str, Crossed]] = Parallel(min(processes, len(tasks)), return_as="generator")(tasks)
+    results: Iterator[dict[str, Crossed]] = Parallel(min(processes, count), return_as="generator")(tasks)
     crossed: dict[str, Crossed] = {}
     for index, parts in enumerate(results):
-        progress((index + 1) / len(tasks))
+        progress((index + 1) / count)
         for name, part in parts.items():
             if index == len(tested):
                 crossed[name].final = part.by_fold[0]

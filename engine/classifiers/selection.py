@@ -22,8 +22,13 @@ class Scaler:
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Scaler":
-        gaps, medians = np.isnan(values), np.zeros(values.shape[1])
-        medians[~gaps.all(0)] = np.nanmedian(values[:, ~gaps.all(0)], axis=0)
+        gaps = np.isnan(values)
+        ordered, known, every = (
+            np.sort(values.T),
+            (~gaps).sum(0),
+            np.arange(values.shape[1]),
+        )  # gaps sort last
+        medians = np.nan_to_num((ordered[every, (known - 1) // 2] + ordered[every, known // 2]) / 2)
         filled = np.where(gaps, medians, values)
         return cls(medians, filled.mean(0), np.where(np.ptp(filled, axis=0) > 0, filled.std(0), np.inf))
 

@@ -7,7 +7,7 @@ import typer
 
 from engine.cli.console import Labels, Uses, tell
 from engine.errors import InputError
-from engine.segmenters.registry import DEFAULT_COMPARISON
+from engine.segmenters.registry import REPORT_MODELS
 
 if TYPE_CHECKING:
     from engine.imaging.found import FoundCase
@@ -58,17 +58,18 @@ def report(
         raise InputError(f"The mask is written compressed, so {nifti.name} must end in .nii.gz.")
     if earlier_mask and not earlier:
         raise InputError("--earlier-mask needs the scans that it is of. Name them with --earlier.")
-    chosen = [find_model(name) for name in dict.fromkeys(models or DEFAULT_COMPARISON)]
+    chosen = [find_model(name) for name in dict.fromkeys(models or REPORT_MODELS)]
     request = case_reports.ReportRequest(
         chosen if models or not mask else [], parse_scheme(labels), tumour_type, post_operative, confirmed
     )
-    found = case_reports.report_of_files(_one_case(case, uses), mask, request)
-    if earlier:
-        alone = replace(request, models=[] if earlier_mask else chosen[:1])
-        found = with_change(
-            found, case_reports.report_of_files(_one_case(earlier, uses), earlier_mask, alone)
-        )
-    found = case_reports.with_new_estimate(found, tumour_type)
+    with case_reports.estimating(tumour_type) as estimate:
+        found = case_reports.report_of_files(_one_case(case, uses), mask, request)
+        if earlier:
+            alone = replace(request, models=[] if earlier_mask else chosen[:1])
+            found = with_change(
+                found, case_reports.report_of_files(_one_case(earlier, uses), earlier_mask, alone)
+            )
+        found = estimate(found)
     tell("Warning", *found.warnings)
     for path, (_, make) in zip((pdf, json, csv, nifti, seg), report_files.FILES.values(), strict=True):
         if path:

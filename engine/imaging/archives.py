@@ -42,12 +42,11 @@ def members_of(name: str, source: Source) -> Iterator[Member]:
     if not (isinstance(source, Path) and source.is_dir()):
         yield from _expanded(Member(_tidy(name), source))
         return
-    visited = set()
     for folder, children, files in os.walk(source, followlinks=True):
-        if (real := os.path.realpath(folder)) in visited:  # a link to a folder above it
-            children.clear()
+        here = Path(folder)
+        if here != source and here.is_symlink() and here.resolve() in map(Path.resolve, here.parents):
+            children.clear()  # a link to a folder above it
             continue
-        visited.add(real)
         children.sort()
         above = PurePosixPath(name, *Path(folder).relative_to(source).parts)
         for file in sorted(files):

@@ -2,18 +2,26 @@
 
 import logging
 import math
+import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import nibabel as nib
 import numpy as np
 from isal import igzip
-from nibabel.filebasedimages import ImageFileError
-from nibabel.spatialimages import HeaderDataError
 
 from engine.imaging.grid import Grid
 from engine.imaging.image_file import ImageFile, explained
+
+# nibabel loads pydicom if it can, for what we never ask of it, which adds 0.2 s to every command.
+_blocked = sys.modules.setdefault("pydicom", None) is None  # type: ignore[arg-type]
+try:
+    import nibabel as nib
+    from nibabel.filebasedimages import ImageFileError
+    from nibabel.spatialimages import HeaderDataError
+finally:
+    if _blocked:
+        del sys.modules["pydicom"]
 
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
 

@@ -168,6 +168,8 @@ def case_pdf(report: CaseReport) -> bytes:
     parts += [text(" ".join(report.warnings[:_MOST_WARNINGS]), "warning")] * bool(report.warnings)
     parts += [*_pictures(report), Spacer(1, 6), table(words.measurement_rows(report))]
     parts.append(text(_METHOD.format(least="2 mm³" if report.rules == "metastasis" else "0.1 ml"), "small"))
+    if len(report.models) > 1:
+        parts.append(text(f"The ranges are over {', '.join(report.models)}.", "small"))
     if (count := report.measured.lesion_count) > 1:
         rows = words.lesion_rows(report)
         parts += [

@@ -90,6 +90,7 @@ def viewer_payload(
         "shape": grid.shape,
         "spacing": grid.spacing_mm.tolist(),
         "affine": grid.affine[:3].tolist(),
+        "fromMm": np.linalg.inv(grid.affine)[:3].tolist(),
         "firstSlice": [side.start for side in box],
         "sliceCount": axial.shape,
         "tumour": centre,
@@ -128,11 +129,10 @@ def viewer_payload(
 
 
 def mask_payload(mask: LabelMap, header: Mapping[str, Any]) -> bytes:
-    """A new mask for the first pane of a viewer that is open."""
+    """A new mask for the first pane of a viewer that is open. It may be cropped."""
     axial = mask.on(mask.grid.axial())
-    box = bounding_box(axial.data) or (slice(0, 1),) * 3
-    place = {"first": [side.start for side in box], "shape": axial.data[box].shape}
-    return _packed({**header, **place}, [_compress(axial.data[box])])
+    place = {"first_mm": axial.grid.affine[:3, 3].tolist(), "shape": axial.grid.shape}
+    return _packed({**header, **place}, [_compress(axial.data)])
 
 
 def _packed(header: Mapping[str, Any], blobs: Sequence[bytes]) -> bytes:

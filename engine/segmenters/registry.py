@@ -56,6 +56,8 @@ ARCHITECTURES = {
 CONSENSUS = "consensus"
 DEFAULT_MODEL = "cascade-unet"
 DEFAULT_COMPARISON = (DEFAULT_MODEL, "spectral-spatial-gnn", "vsa-gcnn")
+REPORT_MODELS = (DEFAULT_MODEL, "resnet", "dense-attention-unet")
+"""For the report command: three kinds that need no PyTorch Geometric, which is slow to import."""
 
 
 def architecture(name: str) -> Architecture:

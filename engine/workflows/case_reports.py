@@ -1,9 +1,12 @@
 """From files to a case's report, with no database."""
 
 import datetime
-from collections.abc import Sequence
+import importlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from engine.evaluation.tumour_types import rules_for
 from engine.imaging.found import FoundCase
@@ -15,6 +18,7 @@ from engine.reporting.case_report import CaseReport, is_post_operative
 from engine.workflows.models import Model
 from engine.workflows.report_parts import NO_CLASSIFIER, by_trust, model_notes, with_estimate
 from engine.workflows.segmenting import segment
+from engine.workflows.spreading import WarmProcess
 from engine.workflows.track_record import shipped_record
 
 
@@ -74,3 +78,28 @@ def with_new_estimate(report: CaseReport, tumour_type: str | None) -> CaseReport
             if found["models"]:
                 return with_estimate(report, found)
     return replace(report, no_estimate=NO_CLASSIFIER)
+
+
+@contextmanager
+def estimating(tumour_type: str | None) -> Iterator[Callable[[CaseReport], CaseReport]]:
+    """As `with_new_estimate`, in a second process, which loads its libraries while this one segments."""
+
+    def estimate(report: CaseReport) -> CaseReport:
+        answer = helper.submit(_estimate_of, replace(report, models={}), tumour_type)
+        report.plain()  # measures every mask meanwhile
+        found, reason = answer.result()
+        return replace(report, estimate=found, no_estimate=reason)
+
+    with WarmProcess(threads=1) as helper:
+        helper.submit(_load_classifiers)
+        yield estimate
+
+
+def _load_classifiers() -> None:
+    for module in ("workflows.diagnosing", "classifiers.fitted", "features.radiomics"):
+        importlib.import_module(f"engine.{module}")
+
+
+def _estimate_of(report: CaseReport, tumour_type: str | None) -> tuple[Mapping[str, Any] | None, str]:
+    report = with_new_estimate(report, tumour_type)
+    return report.estimate, report.no_estimate

@@ -31,6 +31,7 @@ Strokes = Sequence[Mapping[str, Any]]
 
 
 def corrected_mask(case_id: int, start_file: str | None, strokes: Strokes) -> LabelMap:
+    """Cropped."""
     if len(strokes) > MAX_STROKES:
         raise InputError(
             f"There are over {MAX_STROKES} strokes. Save the mask, and go on from the saved one."
@@ -43,20 +44,21 @@ def corrected_mask(case_id: int, start_file: str | None, strokes: Strokes) -> La
     )
     del done[kept + 1 :]
     case, scribbler = _scribbler(case_id, folder)
-    mask = done[-1][1].on(case.grid)
     drawn = [Stroke(**one) for one in strokes]
-    if len(mask.regions) == 1:
-        drawn = [replace(one, label=one.label and int(REGIONS[mask.regions[0]][0])) for one in drawn]
+    if len(regions := done[0][1].regions) == 1:
+        drawn = [replace(one, label=one.label and int(REGIONS[regions[0]][0])) for one in drawn]
     for at in range(len(done) - 1, len(strokes)):
-        mask = scribbler.apply(mask, drawn[: at + 1], from_nothing=not done[0][1].data.any())
+        mask = scribbler.apply(
+            done[-1][1].on(case.grid), drawn[: at + 1], from_nothing=not done[0][1].data.any()
+        )
         done.append((keys[at], mask.cropped()))
-    return mask
+    return done[-1][1]
 
 
 def save_correction(case_id: int, start_file: str | None, strokes: Strokes, *, as_reference: bool) -> str:
     """Gives the new mask's name. A reference that it replaces is kept as a mask too."""
-    mask, row = corrected_mask(case_id, start_file, strokes), get_case(case_id)
-    case = load_case(row)
+    case = load_case(row := get_case(case_id))
+    mask = corrected_mask(case_id, start_file, strokes).on(case.grid)
     name, file = _keep(row, case, CORRECTED, mask)
     cases.set_columns(row.id, confirmed_mask=file)
     if as_reference:

@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.errors import InputError, unknown_name
 from engine.workflows.sheets import read_sheet
-from engine.workflows.table_numbers import decimal_mark, is_gap, number_of
+from engine.workflows.table_numbers import decimal_mark, is_gap, numbers_of
 
 _PATIENT = re.compile(r"(patient|subject|participant|pat|pt)s? ?(id|no|nr|number|name|code)?|mrn|pid")
 _CASE = re.compile(r"(case|sample|scan|study|record)? ?(id|name)|case|sample")
@@ -29,12 +29,14 @@ class Column:
         return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name))).lower()
 
     @cached_property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if not is_gap(cell)]
+    def worded(self) -> list[str]:
+        """The cells that are neither numbers nor gaps."""
+        others = (self.cells[at] for at in np.flatnonzero(np.isnan(self.numbers)).tolist())
+        return [cell for cell in others if not is_gap(cell)]
 
     @cached_property
     def is_numeric(self) -> bool:
-        return bool(2 * np.isfinite(self.numbers).sum() >= len(self.filled))
+        return bool(np.isfinite(self.numbers).sum() >= len(self.worded))
 
     def texts(self) -> list[str | None]:
         """With 1.0 as 1, and each word in the letter case in which it first comes."""
@@ -62,7 +64,7 @@ class Table:
         self.name, self.lines = name, [line for line, _ in rows]
         mark = decimal_mark(name, rows)
         self.columns = [
-            Column(title, cells, np.array([number_of(cell, mark) for cell in cells]))
+            Column(title, cells, numbers_of(cells, mark))
             for title, cells in zip(header, zip(*(cells for _, cells in rows), strict=True), strict=True)
             if title or any(cells)
         ]

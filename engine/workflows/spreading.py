@@ -63,7 +63,7 @@ def spread(
     elif count:
         with ExitStack() as stack:
             pools: list[Executor] = [
-                stack.enter_context(_Process(max(_cores() // count, 1))) for _ in range(count)
+                stack.enter_context(WarmProcess(max(_cores() // count, 1))) for _ in range(count)
             ]
             yield from _in_order(partial(_outcome, work), items, pools, name_of, doing, progress)
     else:
@@ -135,7 +135,7 @@ def _in_order(
                 yield item, future.result()
 
 
-class _Process(Executor):
+class WarmProcess(Executor):
     """One spawned process, which stays warm between items and is replaced if it dies."""
 
     def __init__(self, threads: int) -> None:

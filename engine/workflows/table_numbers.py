@@ -3,6 +3,10 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
 
 from engine.errors import InputError
 from engine.workflows.sheets import Rows
@@ -19,6 +23,8 @@ _NUMBER = {
     )
     for mark, other in (".,", ",.")
 }
+_PLAIN = {mark: re.compile(rf"[0-9eE+\n{mark}-]*") for mark in ".,"}
+_LARGEST = 1e150
 _ACCOUNTANTS_MINUS = re.compile(r"^\((.+)\)$|^(.+)-$")
 _DECORATION = re.compile(r"[^\d.,eE+-]")
 
@@ -37,14 +43,26 @@ def number_of(cell: str, mark: str) -> float:
         number = float(_DECORATION.sub("", cell).replace("," if mark == "." else ".", "").replace(",", "."))
     except ValueError:
         return math.nan
-    return number / (100 if cell.endswith("%") else 1) if abs(number) < 1e150 else math.nan
+    return number / (100 if cell.endswith("%") else 1) if abs(number) < _LARGEST else math.nan
+
+
+def numbers_of(cells: Sequence[str], mark: str) -> np.ndarray:
+    """As `number_of` for each, but a hundred times as fast on a column of plain numbers."""
+    if _PLAIN[mark].fullmatch(joined := "\n".join(cells)):
+        with suppress(ValueError):
+            numbers = np.array([cell or "nan" for cell in joined.replace(mark, ".").split("\n")], float)
+            return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan).reshape(len(cells))
+    return np.array([number_of(cell, mark) for cell in cells])
 
 
 def decimal_mark(name: str, rows: Rows) -> str:
     """The one that the cells show. A cell such as 1,234 shows neither."""
     shown: dict[str, tuple[int, str]] = {}
     doubtful = None
-    for line, cell in ((line, cell) for line, cells in rows for cell in cells):
+    open_rows = ((line, cells) for line, cells in rows if "." not in shown or "," in "".join(cells))
+    for line, cell in ((line, cell) for line, cells in open_rows for cell in cells):
+        if "," in shown and "." not in cell:  # it can show nothing new
+            continue
         if "," in cell or ("." in cell and "." not in shown):
             fits = [mark for mark in ".," if not math.isnan(number_of(cell, mark))]
             if len(fits) == 1:

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.evaluation.classification import auc
+from engine.evaluation.classification import auc, judged_classes
 from engine.reporting.standings import listed
 from engine.workflows.feature_table import SUBJECT_NAMES, Column, Table
-from engine.workflows.table_numbers import is_gap
 
 _IDENTIFIER = re.compile(
     r"|.*\b(id|uid|mrn|accession|filename)|(.* )?(name|no|nr)|index|idx|row|unnamed.*|fold|split|file|path"
@@ -37,26 +36,20 @@ def screened(
     features, groups, perfect, dropped = {}, {}, [], dict[str, list[str]]()
     gaps, notes, kept = Counter[str](), [], [table.column(name).name for name in keep]
     for whole in (one for one in table.columns if not any(one is other for other in used)):
-        column = Column(whole.name, [whole.cells[at] for at in rows], whole.numbers[rows])
+        every = len(rows) == len(whole.cells)
+        column = whole if every else Column(whole.name, [whole.cells[at] for at in rows], whole.numbers[rows])
         if column.name not in kept and (reason := _why_dropped(column, labels)):
             dropped.setdefault(reason, []).append(column.name or "(no name)")
         elif column.is_numeric:
             features[column.name], known = column.numbers, np.isfinite(column.numbers)
             gaps[column.name] = int((~known).sum())
-            if text := next(
-                (
-                    cell
-                    for cell, number in zip(column.cells, known, strict=True)
-                    if not (number or is_gap(cell))
-                ),
-                None,
-            ):
+            for text in column.worded[:1]:
                 notes.append(
                     f"{column.name} has text among its numbers, such as '{text}', which is read as a gap."
                 )
             sides = (
                 auc((labels == one)[known].astype(int), column.numbers[known, None])
-                for one in np.unique(labels)
+                for one in judged_classes(labels.max() + 1)
             )
             if any(abs(area - 0.5) > 0.495 for area in sides):
                 perfect.append(column.name)
@@ -82,18 +75,22 @@ def screened(
 
 
 def _why_dropped(column: Column, labels: np.ndarray) -> str | None:
-    texts, filled = column.texts(), column.filled
-    distinct = {text for text in texts if text is not None}
     numbers = np.unique(column.numbers[np.isfinite(column.numbers)])
-    if _DATE_NAME.fullmatch(column.words) or 2 * sum(
-        bool(_DATE.fullmatch(cell)) for cell in filled if not column.is_numeric
-    ) > len(filled):
+    dated = 0 if column.is_numeric else sum(bool(_DATE.fullmatch(cell)) for cell in column.worded)
+    if (
+        _DATE_NAME.fullmatch(column.words)
+        or 2 * dated > len(column.worded) + np.isfinite(column.numbers).sum()
+    ):
         return "dates"
     whole = (numbers % 1 == 0).all()  # the texture feature Id is no identifier
     counts_up = len(numbers) == len(labels) and np.ptp(numbers) < 1.5 * len(labels)
     named = any(kind.fullmatch(column.words) for kind in (*SUBJECT_NAMES, _IDENTIFIER))
     if (whole and (counts_up or named)) or _BOOKKEEPING.fullmatch(column.words):
         return "identifiers"
+    if column.is_numeric and len(numbers) > _MOST_CATEGORIES:
+        return None
+    texts = column.texts()
+    distinct = {text for text in texts if text is not None}
     if (len(numbers) if column.is_numeric else len(distinct)) < 2:
         return "constant"
     if len(distinct) > _MOST_CATEGORIES:

@@ -201,11 +201,7 @@ def scribble(
     from engine.workflows.correcting import corrected_mask
 
     mask = corrected_mask(case_id, start, strokes)
-    payload = (
-        mask_payload(mask, header | {"caption": volumes_caption(mask.cropped().volumes_ml())})
-        if header
-        else b""
-    )
+    payload = mask_payload(mask, header | {"caption": volumes_caption(mask.volumes_ml())}) if header else b""
     return {"problems": [], "payload": base64.b64encode(payload).decode()}
 
 

@@ -109,7 +109,7 @@ def main(lane: str, dashboard_pid: int) -> None:
     if lane != INTERACTIVE:
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))  # the former is Windows'
     with FileLock(room() / f"worker-{lane}.lock"):  # a second dashboard on this home shares the first's
-        if lane == INTERACTIVE:
+        if lane == INTERACTIVE and os.environ.get("TUMORBOARD_WARM_UP") != "0":
             _warm_up()
         while True:
             try:

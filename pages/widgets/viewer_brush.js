@@ -48,9 +48,9 @@ class Brush {
 
   // The mask comes cropped, with the place of its first voxel.
   async take(bytes) {
-    const [{ identity, round, first, shape, caption }, [part]] = await unpackBlocks(bytes), { scan, form } = this.viewer;
+    const [{ identity, round, first_mm, shape, caption }, [part]] = await unpackBlocks(bytes), { scan, form } = this.viewer;
     if (identity !== scan?.identity || round !== this.round) return;
-    const [pane] = scan.panes, offset = first.map((at, axis) => at - scan.firstSlice[axis]);
+    const [pane] = scan.panes, offset = scan.fromMm.map((row) => Math.round(first_mm.reduce((sum, mm, axis) => sum + mm * row[axis], row[3])));
     pane.voxels.fill(0);
     part.forEach((label, at) => {
       if (!label) return;

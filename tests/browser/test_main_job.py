@@ -17,6 +17,11 @@ from tests.browser.canvas import choose, coloured, pictures
 from tests.support import SAMPLE, load, phantom, save, truncate, write_case
 
 
+@pytest.fixture
+def with_processes(monkeypatch):
+    monkeypatch.delenv("TUMORBOARD_PROCESSES")
+
+
 def workers(server):
     return [
         child
@@ -25,7 +30,8 @@ def workers(server):
     ]
 
 
-def test_upload_three_models_compare_and_restart(page, home, tmp_path):
+def test_upload_three_models_compare_and_restart(page, home, tmp_path, monkeypatch):
+    monkeypatch.delenv("TUMORBOARD_WARM_UP")
     folder = SAMPLE if SAMPLE.exists() else write_case(tmp_path / "phantom")
     with dashboard(home) as (address, server):
         page.goto(f"{address}/cases")
@@ -139,7 +145,7 @@ def test_bad_uploads_get_one_message_and_can_be_put_right(page, address, case_fo
     expect(page.locator(".legend")).to_contain_text("all models agree")
 
 
-def test_a_zip_of_two_patients(page, address, tmp_path):
+def test_a_zip_of_two_patients(with_processes, page, address, tmp_path):
     for name in "ab":
         write_case(tmp_path / "both" / name)
     page.goto(f"{address}/cases")

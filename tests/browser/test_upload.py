@@ -48,8 +48,9 @@ def test_a_folder_on_the_machine_is_previewed_with_its_table(page, address, tmp_
     page.get_by_label("Path of a folder").fill(str(tmp_path / "cohort"))
     click(page, "Look")
     expect(page.get_by_role("note").first).to_have_text("In cases.csv but not found: 009.")
-    click(page, "Segment")
-    wait_for_panes(page, 4)
+    page.get_by_role("button", name="Clear all").click()
+    click(page, "Store without segmenting")
+    wait_for_panes(page, 1)
     assert {case.name: case.split for case in library.list_cases()} == {"007": "test", "008": None}
 
 

@@ -157,3 +157,11 @@ def test_nnunet_channels_and_regions(tmp_path):
     case = read_folder(tmp_path)
     assert np.array_equal(case.sequences["t2"].data, phantom().sequences["t2"].data)
     assert np.array_equal(case.reference.data, phantom().reference.data)
+
+
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/t1.nii").touch()
+    (tmp_path / "a/up").symlink_to(tmp_path)
+    (tmp_path / "b").symlink_to(tmp_path / "a")
+    assert summary(find_cases(tmp_path)) == {"a": ["t1"], "b": ["t1"]}

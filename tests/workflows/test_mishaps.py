@@ -22,7 +22,7 @@ def trials(tmp_path_factory):
 
 @pytest.mark.parametrize(
     ("kind", "victim", "share"),
-    [("import", "command", 0.3), ("import", "worker", 0.2), ("train", "server", 0.3)],
+    [("import", "command", 0.3), ("import", "worker", 0.2), ("import", "server", 0.4)],
 )
 def test_a_kill_loses_and_doubles_nothing(trials, kind, victim, share):
     assert any(trials.survives(kind, victim, share / attempt) for attempt in (1, 10))
