@@ -1,20 +1,23 @@
 """Ten browsers change page at random while a benchmark runs: python -m benchmarks.crowd
 
-The browsers run on the same machine as the dashboard, and take their share of its cores.
+The browsers run on the same machine as the dashboard, and take their share of its cores. Each has opened
+every page once before, and then reads a page for 4 to 12 s.
 """
 
 import os
 import random
 import statistics
 import tempfile
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import typer
 from playwright.sync_api import Page
 
-from benchmarks.browser import chromium, dashboard, wait_for
+from benchmarks.browser import chromium, dashboard, settle, wait_for
 from benchmarks.phantoms import write_phantom
 from engine.imaging.phantom import make_phantom
 from engine.workflows import jobs
@@ -27,9 +30,12 @@ _READING_SECONDS = (4, 12)
 # In the page, so that the wait for Playwright's own process is not counted.
 _SWITCH = """name => new Promise(done => {
     const started = performance.now(), one = selector => document.querySelector(selector);
-    const links = [...document.querySelectorAll(".st-key-navigation a")];
-    links.find(link => link.innerText.trim() === name).click();
+    let link = null;
     const timer = setInterval(() => {
+        if (!link) {
+            const links = [...document.querySelectorAll(".st-key-navigation a")];
+            (link = links.find(one => one.innerText.trim() === name))?.click();
+        }
         if (one(".st-key-current-page")?.innerText.trim() !== name) return;
         if (one(".stApp").dataset.testScriptState !== "notRunning") return;
         clearInterval(timer);
@@ -44,7 +50,7 @@ def switch_seconds(page: Page, name: str) -> float:
 
 
 def _explore(
-    address: str, seed: int, begin: float, seconds: float
+    address: str, seed: int, ready: threading.Barrier, seconds: float
 ) -> tuple[list[tuple[str, float]], list[str]]:
     rng, times, faults, here = random.Random(seed), [], list[str](), "Overview"
     time.sleep(2 * seed)
@@ -53,7 +59,12 @@ def _explore(
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.goto(address)
         wait_for(page, page.locator(".scores"))
-        time.sleep(max(begin - time.monotonic(), 0))
+        settle(page)
+        for here in [*PAGES][1:]:
+            switch_seconds(page, here)
+        with suppress(threading.BrokenBarrierError):
+            ready.wait()
+        begin = time.monotonic()
         while time.monotonic() < begin + seconds:
             time.sleep(rng.uniform(*_READING_SECONDS))
             faults += page.locator("[data-testid=stException], .notice.error").all_inner_texts()
@@ -71,9 +82,12 @@ def main(browsers: int = 10, seconds: float = 120) -> None:
                 "synthetic",
             )
         with dashboard(home) as (address, _), ThreadPoolExecutor(browsers) as pool:
-            begin = time.monotonic() + 3 * browsers + 10
-            explorers = [pool.submit(_explore, address, seed, begin, seconds) for seed in range(browsers)]
-            time.sleep(begin - time.monotonic())
+            ready = threading.Barrier(browsers + 1, timeout=600)
+            explorers = [pool.submit(_explore, address, seed, ready, seconds) for seed in range(browsers)]
+            for one in explorers:
+                one.add_done_callback(lambda _: ready.abort())  # so that none waits for one that has failed
+            with suppress(threading.BrokenBarrierError):
+                ready.wait()
             job = jobs.submit_benchmark(Selection("synthetic"))
             results = [one.result() for one in explorers]
             ran_throughout = job in [one.id for one in jobs.active_jobs()]

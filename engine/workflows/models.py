@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import engine
@@ -124,6 +125,13 @@ def _models_in(folders: list[Path]) -> dict[str, Model]:
 
 
 def _model_in(folder: Path) -> Model:
+    """Pages ask for every model several times a click, so a card is read again only when it changes."""
+    card = (folder / CARD_FILE).stat()
+    return _read_model(folder, card.st_mtime_ns, card.st_size)
+
+
+@lru_cache(maxsize=256)
+def _read_model(folder: Path, *_: int) -> Model:
     card = read_card(folder)
     kind = architecture(card.architecture)
     trained, types = Trained(folder, card), tuple(card.tumour_types) or (kind.tumour_type,)

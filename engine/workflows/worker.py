@@ -103,11 +103,23 @@ def _warm_up() -> None:
         _log.exception("The models could not be loaded")
 
 
+def _give_way(lane: str) -> None:
+    """Pages come before any job, and a click's job before long work. Idle cores are still used in full."""
+    if hasattr(psutil, "IDLE_PRIORITY_CLASS"):  # Windows
+        psutil.Process().nice(
+            getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS" if lane == INTERACTIVE else "IDLE_PRIORITY_CLASS")
+        )
+        return
+    os.nice(10 if lane == INTERACTIVE else 19)
+    if lane != INTERACTIVE and hasattr(os, "SCHED_IDLE"):
+        with contextlib.suppress(OSError):  # some sandboxes forbid it
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+
+
 def main(lane: str, dashboard_pid: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the dashboard
     threading.Thread(target=_end_with, args=(dashboard_pid,), daemon=True).start()
-    if lane != INTERACTIVE:
-        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))  # the former is Windows'
+    _give_way(lane)
     with FileLock(room() / f"worker-{lane}.lock"):  # a second dashboard on this home shares the first's
         if lane == INTERACTIVE and os.environ.get("TUMORBOARD_WARM_UP") != "0":
             _warm_up()

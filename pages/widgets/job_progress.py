@@ -45,9 +45,13 @@ def offer_job(kind: str, action: str, submit: Callable[[], int] | None) -> None:
             follow(submit())
 
 
-@st.fragment(run_every=0.25)
 def show_progress(job_id: int) -> None:
-    """Reruns the page when the job ends."""
+    """Reruns the page when the job ends. Every open tab asks, so it asks less often of long work."""
+    job = jobs.get_job(job_id)
+    st.fragment(_progress, run_every=0.25 if job and job.lane == jobs.INTERACTIVE else 1)(job_id)
+
+
+def _progress(job_id: int) -> None:
     jobs.ensure_workers()
     job = jobs.get_job(job_id)
     if job is None or not jobs.is_active(job):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import LONG_WAIT_MS, wait_for_panes
+from benchmarks.browser import LONG_WAIT_MS, settle, wait_for_panes
 from pages.widgets.benchmark_views import VIEWS
 from tests.browser.actions import click, download, pick
 from tests.support import phantom, store_mask, store_phantom
@@ -68,6 +68,9 @@ def test_a_click_on_a_point_or_a_row_opens_that_patient(page, address, cohort):
         click_point(page, chart, min)
         expect_worst_case()
     page.goto(f"{address}/benchmark?view=Worst+cases")
+    expect(page.locator(".st-key-leaderboard .point").first).to_be_visible()  # it moves the table down
+    settle(page)
+    page.locator(".st-key-worst-cases .dvn-scroller").hover()
     page.locator(".st-key-worst-cases .dvn-scroller").click(position={"x": 60, "y": 52})
     expect_worst_case()
 

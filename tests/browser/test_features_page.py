@@ -33,11 +33,9 @@ def test_each_set_of_a_case_has_its_picture(page, address, tmp_path):
 
 def test_a_cohort_in_a_models_masks(page, address, tmp_path):
     store_phantoms(tmp_path)
-    page.goto(
-        f"{address}/features?case=all+of+phantoms&set=wavelet&mask=spatial-gnn&wavelet.levels=1&by=split"
-    )
+    page.goto(f"{address}/features?case=all+of+phantoms&set=wavelet&mask=unet-2d&wavelet.levels=1&by=split")
     click(page, "Compute features of 2 cases")
     expect(page.locator(".lead")).to_contain_text("2 of 2 cases have 49", timeout=LONG_WAIT_MS)
     expect(page.locator(".st-key-feature .xtick")).to_have_text(["train (n = 1)", "val (n = 1)"])
     rows = list(csv.DictReader(download(page, "Download features", tmp_path).read_text().splitlines()))
-    assert [(row["mask"], len(row)) for row in rows] == [("spatial-gnn", 4 + 49)] * 2
+    assert [(row["mask"], len(row)) for row in rows] == [("unet-2d", 4 + 49)] * 2

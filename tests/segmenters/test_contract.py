@@ -87,7 +87,7 @@ def test_it_learns_from_phantoms_and_survives_saving(name, phantoms):
 @pytest.mark.parametrize("name", WITH_PAPER)
 def test_the_paper_preset_takes_a_step(name, phantoms):
     slab = phantoms[0].brain.copy()
-    slab[: 2 * len(slab) // 3] = False  # the LSTM over a whole brain takes long on two cores
+    slab[: 5 * len(slab) // 6] = False  # the LSTM over a whole brain takes long on two cores
     segmenter = build_segmenter(name, preset_settings(name, "paper", {"recipe.rounds": 1, "recipe.batch": 1}))
     before, example = (
         encode_weights(segmenter.network),
