@@ -67,7 +67,8 @@ def preview_rows(cases: Sequence[FoundCase]) -> list[dict[str, str]]:
         except InputError as error:
             row["Problem"] = str(error)
         rows.append(row)
-    return rows
+    has_problems = any("Problem" in row for row in rows)
+    return [{"Case": "", "Problem": ""} | row for row in rows] if has_problems else rows
 
 
 def _table_among(members: Sequence[Member]) -> Member | None:

@@ -57,6 +57,9 @@ def upload(progress: Progress, draft: str, cohort: str, models: Sequence[str], l
 def _take_upload(
     found: FoundCase, progress: Progress, cohort: str, models: Sequence[Model], scheme: Scheme | None
 ) -> int:
+    if found.problem:  # its message is not for the database: an unread archive may bear a patient's name
+        raise InputError("An archive could not be read. The list of cases names it, under Problem.")
+
     def check(case: Case) -> None:
         """What would stop every model must stop the case being stored."""
         obstacles = [model.obstacle(case.name, case.sequences) for model in models]

@@ -5,10 +5,10 @@ const SOLID_SIDE = 300;
 // Position in mm from the middle, and outward normal, of each voxel on the surface of `inside`.
 function surfacePoints({ shape, strides, spacing }, inside) {
   const points = [], [deep, tall, wide] = shape;
-  const filled = (z, y, x) => (z >= 0 && y >= 0 && x >= 0 && z < deep && y < tall && x < wide && inside(z * strides[0] + y * strides[1] + x) ? 1 : 0);
-  for (let z = 0; z < deep; z++) for (let y = 0; y < tall; y++) for (let x = 0; x < wide; x++) {
-    if (!filled(z, y, x)) continue;
-    if (filled(z - 1, y, x) & filled(z + 1, y, x) & filled(z, y - 1, x) & filled(z, y + 1, x) & filled(z, y, x - 1) & filled(z, y, x + 1)) continue;
+  const filled = (z, y, x) => (z >= 0 && y >= 0 && x >= 0 && z < deep && y < tall && x < wide && inside[z * strides[0] + y * strides[1] + x] ? 1 : 0);
+  const [slice, row] = strides;
+  for (let z = 0, at = 0; z < deep; z++) for (let y = 0; y < tall; y++) for (let x = 0; x < wide; x++, at++) {
+    if (!inside[at] || (inside[at - 1] && inside[at + 1] && inside[at - row] && inside[at + row] && inside[at - slice] && inside[at + slice])) continue;
     let up = 0, forward = 0, right = 0;
     for (let a = -2; a <= 2; a++) for (let b = -2; b <= 2; b++) for (let c = -2; c <= 2; c++) {
       if ((a + b + c) & 1 && !filled(z + a, y + b, x + c)) { up += a; forward += b; right += c; }
@@ -22,10 +22,15 @@ function surfacePoints({ shape, strides, spacing }, inside) {
 // From the outside in. Each is drawn over those within it.
 function solidLayers(scan, pane) {
   const grey = scan.sequences[0].voxels, labels = pane.voxels, [core, oedema, enhancing] = scan.tissues.map(({ colour }) => colour);
+  const only = (label) => {
+    const inside = new Uint8Array(labels.length);
+    for (let at = 0; at < labels.length; at++) if (labels[at] === label) inside[at] = 1;
+    return inside;
+  };
   const layers = pane.regions.length === 1
-    ? [[(at) => labels[at], scan.colours.oneRegion, 1]]
-    : [[(at) => labels[at], oedema, 0.55], [(at) => labels[at] === 1, core, 1], [(at) => labels[at] === 3, enhancing, 1]];
-  return [[(at) => grey[at], "#c9d4e0", 0], ...layers].map(([inside, colour, opacity]) => ({ points: surfacePoints(scan, inside), colour: pixelColour(colour, 1), opacity }));
+    ? [[labels, scan.colours.oneRegion, 1]]
+    : [[labels, oedema, 0.55], [only(1), core, 1], [only(3), enhancing, 1]];
+  return [[grey, "#c9d4e0", 0], ...layers].map(([inside, colour, opacity]) => ({ points: surfacePoints(scan, inside), colour: pixelColour(colour, 1), opacity }));
 }
 
 function drawSolid(context, scratch, scan, pane, [turn, tilt], ratio) {

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from benchmarks.browser import dashboard, wait_for_panes
 from engine.workflows import library
 from tests.browser.actions import click, download, pick
-from tests.support import clinic_scans, write_case, write_clinic_study
+from tests.support import clinic_scans, phantom, write_case, write_clinic_study
 
 
 def test_a_dicom_export_goes_from_zip_to_a_mask_on_the_chosen_series(page, address, tmp_path):
@@ -52,6 +52,17 @@ def test_a_folder_on_the_machine_is_previewed_with_its_table(page, address, tmp_
     click(page, "Store without segmenting")
     wait_for_panes(page, 1)
     assert {case.name: case.split for case in library.list_cases()} == {"007": "test", "008": None}
+
+
+def test_a_folder_of_patients_keeps_its_layout_when_it_is_uploaded(page, address, tmp_path):
+    for name in "ab":
+        write_case(tmp_path / "both" / name, phantom(spacing_mm=4.0))
+    page.goto(f"{address}/cases")
+    page.get_by_text("A folder", exact=True).click()
+    page.locator("input[webkitdirectory]").set_input_files(tmp_path / "both")
+    expect(page.get_by_text("2 cases found")).to_be_visible()
+    expect(page.get_by_label("Case name")).to_have_value("a")
+    expect(page.locator(".thumbnail img")).to_have_count(5)
 
 
 def test_a_large_upload_is_spooled_and_released(page, home, tmp_path):
