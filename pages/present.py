@@ -45,6 +45,13 @@ def steer(cases: list[StoredCase]) -> tuple[Outline, str | None]:
     labels = {str(case.id): f"Case {case.id}" if hidden else case_label(case) for case in cases}
     listed = [int(key) for key in dict.fromkeys(st.query_params.get_all("list")) if key in labels]
     order = listed or [case.id for case in cases]
+    if (
+        listed
+        and listed != st.session_state.get("presented_list", listed)
+        and number_in_address("case") not in listed
+    ):
+        show(listed[0])  # a new list starts at its first case
+    st.session_state["presented_list"] = listed
     case = library.get_case(number_in_address("case") or order[0])
     st.query_params["case"] = str(case.id)
     order = order if case.id in order else [case.id, *order]
@@ -58,7 +65,6 @@ def steer(cases: list[StoredCase]) -> tuple[Outline, str | None]:
     st.toggle("Hide names", key="hide_names", on_change=hide_names)
     outline = Outline.of(case, st.query_params.get("mask"))
     with st.popover("Choose"), st.container(width=480):
-        before = st.query_params.get_all("list")
         addressed_several(
             "Cases to step through, in order",
             list(labels),
@@ -67,11 +73,6 @@ def steer(cases: list[StoredCase]) -> tuple[Outline, str | None]:
             format_func=labels.get,
             placeholder="All cases",
         )
-        if before and before != st.session_state.get("presented_list", before) and case.id not in listed:
-            show(listed[0])
-            st.session_state["presented_list"] = before
-            st.rerun()
-        st.session_state["presented_list"] = before
         addressed(st.selectbox, "Outline from", list(dict.fromkeys([outline.source, *outline.files])), "mask")
         st.page_link(
             PAGES["Correct"],

@@ -86,7 +86,7 @@ def estimating(tumour_type: str | None) -> Iterator[Callable[[CaseReport], CaseR
 
     def estimate(report: CaseReport) -> CaseReport:
         answer = helper.submit(_estimate_of, replace(report, models={}), tumour_type)
-        report.plain()  # measures every mask meanwhile
+        report.rows()  # measures every mask meanwhile
         found, reason = answer.result()
         return replace(report, estimate=found, no_estimate=reason)
 
