@@ -13,6 +13,7 @@ from engine.classifiers.fitted import Fitted
 from engine.classifiers.plans import VOTE, VOTE_WEIGHTS, Pipeline, Plan, Samples
 from engine.classifiers.tuning import tuned_pipelines
 
+MOST_ROWS_EXPLAINED = 2000  # SHAP of an SVM grows with the square of the rows, to hours at 5,000
 _LEAST_FITS_FOR_PROCESSES = 2000  # starting them takes seconds
 
 
@@ -42,9 +43,9 @@ def cross_validate(
     progress: Callable[[float], None] = lambda share: None,
     trainable: np.ndarray | None = None,
 ) -> dict[str, Crossed]:
-    """With `trainable`, the rows for a final model, the answers are also explained."""
+    """With `trainable`, the rows for a final model, the answers are also explained, if not too many."""
     tested = [folds == fold for fold in np.unique(folds)]
-    explain = trainable is not None
+    explain = trainable is not None and len(folds) <= MOST_ROWS_EXPLAINED
     # Lazily, since each task holds a copy of the table.
     folded = (delayed(_fold)(plan, samples.rows(~rows), samples.rows(rows), seed, explain) for rows in tested)
     final = [trainable] if trainable is not None and trainable.any() else []

@@ -95,6 +95,8 @@ def _explanation(crossed: Crossed, patients: Patients) -> Explanation:
 def add_features(study: Study, samples: Samples, patients: Patients) -> None:
     """The values of those that are explained, for the charts."""
     explained = [one.explanation.features for one in study.results if one.explanation]
+    if not explained:
+        return
     names = list(dict.fromkeys(name for features in explained for name in features))
     values = patients.mean(samples.only(names).values)
     ranks = (rankdata(values, axis=0, nan_policy="omit") - 0.5) / np.isfinite(values).sum(0).clip(1)

@@ -153,7 +153,7 @@ def _tests(study: Study) -> None:
 
 def _explanation(study: Study) -> None:
     if not (results := [one for one in tables.ranked(study) if one.explanation]):
-        notice("info", "This network takes slices, so it has no features for SHAP to weigh.")
+        notice("info", "There is no SHAP for a network that takes slices, or for over 2,000 rows.")
         return
     with st.container(horizontal=True):
         result, judged = _pipeline(results), _judged(study)

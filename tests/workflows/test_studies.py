@@ -21,7 +21,16 @@ from engine.workflows.library import load_case
 from engine.workflows.saved_classifiers import classifier_named, save_classifier, scan_classifiers
 from engine.workflows.study_request import StudyRequest
 from engine.workflows.studying import run_study
-from tests.support import SAMPLE, THREE_LESIONS, phantom, read_folder, shared, store_mask, write_case
+from tests.support import (
+    SAMPLE,
+    THREE_LESIONS,
+    phantom,
+    read_folder,
+    shared,
+    store_mask,
+    write_case,
+    write_table,
+)
 
 
 def no_mask(segmenter):
@@ -161,3 +170,14 @@ def test_features_have_plain_names():
     assert plain_name("fused_level1-LLH_Contrast") == "Fused level 1 LLH detail: contrast between neighbours"
     assert plain_name("age_at_scan") == "age at scan"
     assert len({plain_name(f"t1_{name}") for name in RADIOMICS}) == 960
+
+
+def test_a_study_too_large_to_explain_is_still_scored_and_saved(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("engine.classifiers.crossing.MOST_ROWS_EXPLAINED", 10)
+    run(
+        "study", write_table(tmp_path / "t.csv"), "--target", "kind", "--kind", "wavelet-svm", "--save", "own"
+    )
+    lead = studies.load_study("1").results[0]
+    assert lead.explanation is None
+    assert lead.indices["auc"][0] > 0.9
+    assert classifier_named("own").card.classes == ["a", "b"]
