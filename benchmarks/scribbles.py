@@ -98,7 +98,7 @@ def main(cohort: str, split: str, model: str = "spectral-spatial-gnn", strokes: 
     for row in (row for row in cohort_cases(cohort) if row.split == split):
         prepared = prepare(case := load_case(row))
         assert prepared.reference is not None
-        start = LabelMap(np.zeros(prepared.grid.shape, np.uint8), prepared.grid)
+        start = LabelMap.blank(prepared.grid)
         if model != "none":
             start = next(segment(case, [find_model(model)])).mask.on(prepared.grid)
         rows.append(trial(Scribbler(prepared), start, prepared.reference, strokes))

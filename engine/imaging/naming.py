@@ -1,7 +1,7 @@
 """What a file is, judged by its name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 SEQUENCES = ("t1", "t1ce", "t2", "flair")
 REFERENCE = "reference"
@@ -84,6 +84,11 @@ def case_of_file(name: str) -> str:
 def after_treatment(name: str) -> bool:
     """BraTS numbers the glioma scans taken after treatment from 100."""
     return bool(re.search(r"BraTS-GLI-\d{5}-1\d\d", name))
+
+
+def leading_of(sequences: Collection[str]) -> str:
+    """The one that the others are aligned to."""
+    return "t1ce" if "t1ce" in sequences else next(iter(sequences))
 
 
 def titles(roles: Iterable[str]) -> str:

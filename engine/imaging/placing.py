@@ -10,7 +10,7 @@ from engine.imaging.grid import bounding_box
 from engine.imaging.image_file import NamedFile
 from engine.imaging.labels import HOW_TO_NAME, Scheme
 from engine.imaging.masks import align_mask, read_mask, require_oedema_outside
-from engine.imaging.naming import ROLE_TITLES, sequence_in, titles
+from engine.imaging.naming import ROLE_TITLES, leading_of, sequence_in, titles
 from engine.imaging.origin import Upload
 from engine.imaging.volume import LabelMap, Tissue, Volume
 
@@ -28,7 +28,7 @@ def read_case_mask(
 
 def with_reference(case: Case, file: NamedFile, scheme: Scheme | None, drawn_on: str | None = None) -> Case:
     mask, warnings, assumed = read_case_mask(file, case, scheme, drawn_on)
-    leading = "t1ce" if "t1ce" in case.sequences else next(iter(case.sequences))
+    leading = leading_of(case.sequences)
     scan = case.sequences[leading]
     if box := bounding_box(mask.data):
         outside = np.mean(scan.data[box][mask.data[box] > 0] == scan.background)

@@ -18,7 +18,7 @@ from engine.imaging.grid import regrid
 from engine.imaging.image_file import NamedFile
 from engine.imaging.labels import Scheme
 from engine.imaging.masks import read_mask
-from engine.imaging.naming import REFERENCE, ROLE_TITLES, SEQUENCES
+from engine.imaging.naming import REFERENCE, ROLE_TITLES, SEQUENCES, leading_of
 from engine.imaging.origin import Origin, Upload
 from engine.imaging.placing import with_reference
 from engine.imaging.quality import SPARSE, quality_warnings
@@ -59,7 +59,7 @@ def read_case(
     choices = choices or Choices()
     with about(name):
         scans, warnings = read_scans(files)
-        leading = _leading(scans)
+        leading = leading_of(scans)
         if (output := choices.grid or leading) not in scans:
             raise InputError(f"There is no {ROLE_TITLES[output]} scan on whose grid to return masks.")
         _require_distinct(scans, files)
@@ -90,13 +90,9 @@ def read_stored(name: str, files: Mapping[str, NamedFile]) -> Case:
     """Of files that `read_case` has checked, or that were written from what it gave."""
     with about(name):
         scans, _ = read_scans(files)
-        grid = scans[_leading(scans)].grid
+        grid = scans[leading_of(scans)].grid
         reference = read_mask(files[REFERENCE].path)[0].on(grid) if REFERENCE in files else None
-    return Case(name, _on_one_grid(scans, _leading(scans)) or scans, reference)
-
-
-def _leading(scans: Mapping[str, Volume]) -> str:
-    return "t1ce" if "t1ce" in scans else next(iter(scans))
+    return Case(name, _on_one_grid(scans, leading_of(scans)) or scans, reference)
 
 
 @contextmanager

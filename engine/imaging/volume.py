@@ -57,6 +57,10 @@ class LabelMap:
     regions: tuple[str, ...] = tuple(REGIONS)
     """The regions that this mask can speak of. A binary mask has one."""
 
+    @classmethod
+    def blank(cls, grid: Grid) -> "LabelMap":
+        return cls(np.zeros(grid.shape, np.uint8), grid)
+
     @property
     def structures(self) -> tuple[str, ...]:
         return structures_of(self.regions)

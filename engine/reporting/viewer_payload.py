@@ -76,7 +76,8 @@ def viewer_payload(
             lambda one: _border_bits(one, grid), filter(None, (pane.supervoxels for pane in panes))
         )
         blobs = list(pool.map(_compress, [*(levels for levels, _ in scans), *masks, *overlays, *borders]))
-    centre, drawn = tumour_centre(masks), marks and _marks(marks, grid, tumour_centre(masks))
+    centre = tumour_centre(masks)
+    drawn = marks and _marks(marks, grid, centre)
     if drawn and drawn["lines"]:  # open where the diameters are
         centre = [
             drawn["lines"][0]["slice"],

@@ -4,8 +4,6 @@ import io
 import zipfile
 from collections.abc import Sequence
 
-import numpy as np
-
 from db import cases, predictions
 from engine.imaging.formats import open_image
 from engine.imaging.maps import decode_maps, map_files
@@ -80,11 +78,7 @@ def comparison_payload(row: StoredCase, results: Sequence[ModelResult]) -> bytes
 def correction_payload(row: StoredCase, file: str | None, identity: str) -> bytes:
     """From the mask in `file`, or from nothing."""
     case = load_case(row)
-    mask = (
-        read_mask(cases.folder_of(row) / file)[0]
-        if file
-        else LabelMap(np.zeros(case.grid.shape, np.uint8), case.grid)
-    )
+    mask = read_mask(cases.folder_of(row) / file)[0] if file else LabelMap.blank(case.grid)
     panes = [Pane("Mask", caption=volumes_caption(mask.volumes_ml()), mask=mask), Pane("Scan")]
     return viewer_payload(case, panes, identity=identity, synthetic=row.synthetic, for_drawing=True)
 

@@ -91,9 +91,7 @@ def _scribbler(case_id: int, folder: str) -> tuple[Case, Scribbler]:
     scribbler = Scribbler(prepare(case))
     # PyTorch sets up its optimisers on their first use, which the first stroke should not wait for.
     middle = case.grid.affine[:3] @ [*np.divide(case.grid.shape, 2), 1]
-    scribbler.apply(
-        LabelMap(np.zeros(case.grid.shape, np.uint8), case.grid), [Stroke(1, [middle.tolist()], [0, 0, 1])]
-    )
+    scribbler.apply(LabelMap.blank(case.grid), [Stroke(1, [middle.tolist()], [0, 0, 1])])
     return case, scribbler
 
 
@@ -102,5 +100,5 @@ def _history(case_id: int, folder: str, start_file: str | None) -> list[tuple[st
     """The mask at first and after each stroke, so that a new stroke, or an undo, costs one step."""
     grid = _scribbler(case_id, folder)[0].grid
     if start_file is None:
-        return [("", LabelMap(np.zeros(grid.shape, np.uint8), grid).cropped())]
+        return [("", LabelMap.blank(grid).cropped())]
     return [("", read_mask(cases.folder_of(get_case(case_id)) / start_file)[0].cropped())]
