@@ -7,11 +7,11 @@ import numpy as np
 import typer
 
 from engine.imaging.volume import REGIONS
-from engine.workflows.benchmark_tables import dice_by_region
-from engine.workflows.benchmarking import run_benchmark
-from engine.workflows.models import RESULTS_FILE, is_shipped, runnable_models
-from engine.workflows.selection import Selection
-from engine.workflows.shipped_results import encode_results
+from engine.workflows.benchmark.run import run_benchmark
+from engine.workflows.benchmark.selection import Selection
+from engine.workflows.benchmark.shipped_results import encode_results
+from engine.workflows.benchmark.tables import dice_by_region
+from engine.workflows.models.runnable import RESULTS_FILE, is_shipped, runnable_models
 
 
 def main(cohort: str, split: str, ship: bool = False) -> None:

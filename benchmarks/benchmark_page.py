@@ -13,14 +13,14 @@ import numpy as np
 import typer
 from playwright.sync_api import Page
 
-from benchmarks.browser import chromium, dashboard, wait_for
+from benchmarks.support.browser import chromium, dashboard, wait_for
 from db.benchmarks import replace_cohort
 from db.predictions import IMPORTED
 from engine.imaging.naming import SEQUENCES
-from engine.imaging.preparation import PREPARATION_VERSION
+from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.volume import REGIONS, STRUCTURES
-from engine.workflows.benchmark import SCORE_COLUMNS
-from engine.workflows.models import runnable_models
+from engine.workflows.benchmark.store import SCORE_COLUMNS
+from engine.workflows.models.runnable import runnable_models
 
 _MODELS = 12
 _WARMING_SECONDS = 15

@@ -14,15 +14,15 @@ import typer
 
 from benchmarks.degrading import degrade, write_study
 from engine.evaluation.overlap import Overlap
+from engine.imaging.loading.reading import read_found
 from engine.imaging.origin import Upload
-from engine.imaging.reading import read_found
-from engine.imaging.registration import moved_mm
+from engine.imaging.preprocessing.registration import moved_mm
 from engine.imaging.volume import REGIONS, LabelMap
 from engine.segmenters.registry import DEFAULT_MODEL
-from engine.workflows.finding import find_cases
-from engine.workflows.library import cohort_cases, load_case
-from engine.workflows.models import find_model
-from engine.workflows.segmenting import segment
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.cases.store import cohort_cases, load_case
+from engine.workflows.models.runnable import find_model
+from engine.workflows.segmentation.compute import segment
 
 
 def main(cohort: str, split: str, most: int = 1000) -> None:

@@ -17,13 +17,13 @@ from pathlib import Path
 import typer
 from playwright.sync_api import Page
 
-from benchmarks.browser import chromium, dashboard, settle, wait_for
-from benchmarks.phantoms import write_phantom
+from benchmarks.support.browser import chromium, dashboard, settle, wait_for
+from benchmarks.support.phantoms import write_phantom
 from engine.imaging.phantom import make_phantom
-from engine.workflows import jobs
-from engine.workflows.finding import find_cases
-from engine.workflows.importing import import_case
-from engine.workflows.selection import Selection
+from engine.workflows.benchmark.selection import Selection
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.cases.run import import_case
+from engine.workflows.jobs import queue as jobs
 from pages.widgets.page import PAGES
 
 _READING_SECONDS = (4, 12)

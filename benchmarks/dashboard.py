@@ -8,8 +8,8 @@ from pathlib import Path
 import typer
 from playwright.sync_api import Browser, Page
 
-from benchmarks.browser import chromium, dashboard, drop_files, wait_for, wait_for_panes
-from benchmarks.timing import timed
+from benchmarks.support.browser import chromium, dashboard, drop_files, wait_for, wait_for_panes
+from benchmarks.support.timing import timed
 
 _STARTS = 9
 _WARMING_SECONDS = 15

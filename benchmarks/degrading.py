@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from engine.imaging.case import Case
 from engine.imaging.grid import LPS_TO_RAS, Grid, regrid
 from engine.imaging.origin import Upload
-from engine.imaging.preparation import foreground
+from engine.imaging.preprocessing.preparation import foreground
 from engine.imaging.volume import Volume
 
 # Outer depth in mm, then brightness against the brain's median on T1, T1ce, T2 and FLAIR.

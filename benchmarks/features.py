@@ -14,14 +14,14 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from benchmarks.timing import time_command, warm_seconds
+from benchmarks.support.timing import time_command, warm_seconds
 from engine.features.registry import FEATURE_SETS, Request
 from engine.features.tumour import Scan
-from engine.imaging.found import FoundCase
-from engine.imaging.nifti import encode_nifti
-from engine.imaging.reading import read_case
-from engine.workflows.extracting import extract, extract_files
-from engine.workflows.finding import find_cases
+from engine.imaging.discovery.found import FoundCase
+from engine.imaging.formats.nifti import encode_nifti
+from engine.imaging.loading.reading import read_case
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.features.compute import extract, extract_files
 
 _ONE_SEQUENCE = Request("radiomics", sequences=["t1ce"])
 

@@ -21,10 +21,10 @@ from engine.classifiers.estimators import GRIDS, new_estimator
 from engine.classifiers.plans import INNER_FOLDS, OUTER_FOLDS, Plan, Samples
 from engine.classifiers.selection import selections
 from engine.evaluation.splits import patient_folds
-from engine.reporting.study_tables import study_headline
-from engine.workflows.study_request import StudyRequest
-from engine.workflows.studying import run_study
-from engine.workflows.table_subjects import table_subjects
+from engine.reporting.studies.tables import study_headline
+from engine.workflows.studies.request import StudyRequest
+from engine.workflows.studies.run import run_study
+from engine.workflows.studies.table_subjects import table_subjects
 
 
 class Selector(TransformerMixin, BaseEstimator):

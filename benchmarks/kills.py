@@ -21,18 +21,19 @@ from unittest import mock
 import psutil
 import typer
 
-from benchmarks.browser import dashboard
-from benchmarks.phantoms import write_phantom
+from benchmarks.support.browser import dashboard
+from benchmarks.support.phantoms import write_phantom
 from db import predictions
 from db.connection import current_engine
 from db.upkeep import referenced_files, sweep
-from engine.imaging.formats import open_image
+from engine.imaging.formats.images import open_image
 from engine.imaging.phantom import make_phantom
-from engine.imaging.preparation import PREPARATION_VERSION
-from engine.workflows import jobs, library
-from engine.workflows.runs import TrainingRequest
-from engine.workflows.selection import Selection
-from engine.workflows.staging import Staging
+from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
+from engine.workflows.benchmark.selection import Selection
+from engine.workflows.cases import store as case_store
+from engine.workflows.cases.staging import Staging
+from engine.workflows.jobs import queue as jobs
+from engine.workflows.training.store import TrainingRequest
 
 MODEL = "unet-2d"
 TINY = {"widths": [8] * 5, "patch": [1, 48, 48], "recipe.batch": 3, "recipe.epochs": 4, "recipe.rounds": 2}
@@ -121,7 +122,7 @@ class Trials:
             return jobs.submit_upload(staging, found := staging.plan().cases, found, "new", [], None)
         if kind == "segment":
             return jobs.submit_segmentation(
-                library.cohort_cases("stored")[0].id, [MODEL, "cnn", "resnet", "cascade-unet"]
+                case_store.cohort_cases("stored")[0].id, [MODEL, "cnn", "resnet", "cascade-unet"]
             )
         if kind == "benchmark":
             return jobs.submit_benchmark(Selection("stored", [MODEL]))
@@ -152,9 +153,9 @@ def _require_files(home: Path) -> None:
 def _outcome(home: Path) -> Any:
     """All that is stored, without the names and times that differ from run to run."""
     _require_files(home)
-    rows, stored = library.list_cases(), []
+    rows, stored = case_store.list_cases(), []
     for row in rows:
-        library.load_case(row)
+        case_store.load_case(row)
         results = predictions.of_case(row, PREPARATION_VERSION).values()
         scores = sorted(
             (one.model, score.region, round(score.dice, 4)) for one in results for score in one.scores

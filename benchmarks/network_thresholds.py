@@ -10,7 +10,7 @@ import typer
 from engine.features.network import windows_of
 from engine.features.settings import NetworkSettings
 from engine.features.tumour import tumour_of
-from engine.workflows.library import cohort_cases, load_case
+from engine.workflows.cases.store import cohort_cases, load_case
 
 
 def main(cohort: str) -> None:

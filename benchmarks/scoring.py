@@ -14,12 +14,12 @@ import numpy as np
 import surface_distance
 import typer
 
-from benchmarks.timing import warm_seconds
+from benchmarks.support.timing import warm_seconds
 from engine.evaluation.metrics import SURFACE_TOLERANCE_MM
 from engine.evaluation.surface import score_surfaces
-from engine.imaging.masks import encode_mask, read_mask
+from engine.imaging.formats.masks import encode_mask, read_mask
 from engine.imaging.volume import REGIONS
-from engine.workflows.scoring import MaskPair, score_pair
+from engine.workflows.benchmark.compute import MaskPair, score_pair
 
 _REPEATS, _SPECKS = 5, 5000
 _PEER = """

@@ -15,13 +15,13 @@ from scipy.spatial import KDTree
 
 from engine.evaluation.overlap import Overlap
 from engine.imaging.grid import bounding_box
-from engine.imaging.preparation import prepare
+from engine.imaging.preprocessing.preparation import prepare
 from engine.imaging.strokes import Stroke
 from engine.imaging.volume import CLASS_COUNT, REGIONS, LabelMap
 from engine.segmenters.scribble import Scribbler
-from engine.workflows.library import cohort_cases, load_case
-from engine.workflows.models import find_model
-from engine.workflows.segmenting import segment
+from engine.workflows.cases.store import cohort_cases, load_case
+from engine.workflows.models.runnable import find_model
+from engine.workflows.segmentation.compute import segment
 
 _MOST_STEPS = 25  # of a voxel each
 

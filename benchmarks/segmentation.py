@@ -14,16 +14,16 @@ import torch
 import typer
 from monai.networks.nets import SegResNet
 
-from benchmarks.timing import time_command, warm_seconds
-from engine.imaging.found import FoundCase
+from benchmarks.support.timing import time_command, warm_seconds
+from engine.imaging.discovery.found import FoundCase
+from engine.imaging.loading.reading import read_case
 from engine.imaging.naming import SEQUENCES
-from engine.imaging.preparation import prepare
-from engine.imaging.reading import read_case
+from engine.imaging.preprocessing.preparation import prepare
 from engine.learning.devices import best_device, describe_device
 from engine.segmenters.registry import CONSENSUS, DEFAULT_MODEL
-from engine.workflows.finding import find_cases
-from engine.workflows.models import is_shipped, runnable_models
-from engine.workflows.segmenting import segment_to_file
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.models.runnable import is_shipped, runnable_models
+from engine.workflows.segmentation.compute import segment_to_file
 
 
 @torch.inference_mode()

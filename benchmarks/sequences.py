@@ -7,9 +7,9 @@ import typer
 
 from engine.evaluation.overlap import Overlap
 from engine.segmenters.registry import DEFAULT_MODEL
-from engine.workflows.library import cohort_cases, load_case
-from engine.workflows.models import find_model
-from engine.workflows.segmenting import segment
+from engine.workflows.cases.store import cohort_cases, load_case
+from engine.workflows.models.runnable import find_model
+from engine.workflows.segmentation.compute import segment
 
 
 def main(cohort: str, split: str, subsets: list[str]) -> None:

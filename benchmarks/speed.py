@@ -20,16 +20,17 @@ import typer
 from playwright.sync_api import Page
 
 from benchmarks import benchmark_page, crowd, features, segmentation, supervoxels
-from benchmarks.browser import chromium, dashboard, drop_files, settle, wait_for, wait_for_panes
 from benchmarks.degrading import degrade, write_study
-from benchmarks.phantoms import write_phantom
-from benchmarks.timing import time_command, timed, warm_seconds
+from benchmarks.support.browser import chromium, dashboard, drop_files, settle, wait_for, wait_for_panes
+from benchmarks.support.phantoms import write_phantom
+from benchmarks.support.timing import time_command, timed, warm_seconds
 from engine.imaging.phantom import make_phantom
 from engine.segmenters.registry import DEFAULT_COMPARISON, DEFAULT_MODEL, REPORT_MODELS
-from engine.workflows import case_reports, report_files
-from engine.workflows.finding import find_cases
-from engine.workflows.models import find_model
-from engine.workflows.segmenting import segment_to_file
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.models.runnable import find_model
+from engine.workflows.reports import compute as case_reports
+from engine.workflows.reports import files as report_files
+from engine.workflows.segmentation.compute import segment_to_file
 from pages.widgets.page import PAGES
 
 _WARMING_SECONDS = 12

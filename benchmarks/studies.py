@@ -11,12 +11,12 @@ import numpy as np
 import typer
 
 from engine.classifiers.records import Study
-from engine.reporting.study_tables import study_headline
-from engine.workflows.models import is_shipped, runnable_models
-from engine.workflows.saved_classifiers import SHIPPED_CLASSIFIERS, card_of, write_classifier
-from engine.workflows.studies import SHIPPED_STUDIES, SHIPPED_TITLES, encode_study
-from engine.workflows.study_request import StudyRequest
-from engine.workflows.studying import run_study
+from engine.reporting.studies.tables import study_headline
+from engine.workflows.diagnosis.saved_classifiers import SHIPPED_CLASSIFIERS, card_of, write_classifier
+from engine.workflows.models.runnable import is_shipped, runnable_models
+from engine.workflows.studies.request import StudyRequest
+from engine.workflows.studies.run import run_study
+from engine.workflows.studies.store import SHIPPED_STUDIES, SHIPPED_TITLES, encode_study
 
 _TABLE = "The table was published by An et al. Only results are kept here, with features as deciles."
 _GRADE = (

@@ -17,14 +17,14 @@ import SimpleITK
 import typer
 from skimage.segmentation import slic
 
-from benchmarks.timing import warm_seconds
+from benchmarks.support.timing import warm_seconds
+from engine.graphs.algorithms.slic import COMPACTNESS
 from engine.graphs.methods import METHODS, Cut, Target, supervoxels
 from engine.graphs.quality import reference_measures
-from engine.graphs.slic import COMPACTNESS
-from engine.imaging.preparation import PreparedCase, prepare
-from engine.imaging.reading import read_case
-from engine.workflows.cutting import cut_case
-from engine.workflows.finding import find_cases
+from engine.imaging.loading.reading import read_case
+from engine.imaging.preprocessing.preparation import PreparedCase, prepare
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.supervoxels.compute import cut_case
 
 _SPACING = 7  # both peers place their seeds a whole number of voxels apart
 

@@ -6,18 +6,19 @@ from functools import partial
 import streamlit as st
 
 from engine.evaluation.metrics import METRICS
-from engine.reporting.benchmark_figures import means_with_intervals
-from engine.reporting.leaderboard import as_text, latex_table
-from engine.reporting.methods_text import exclusions
-from engine.reporting.standings import REGION_CHOICES, Measured, caveats, counted, headline
+from engine.reporting.benchmark.figures import means_with_intervals
+from engine.reporting.benchmark.leaderboard import as_text, latex_table
+from engine.reporting.benchmark.methods_text import exclusions
+from engine.reporting.benchmark.standings import REGION_CHOICES, Measured, caveats, counted, headline
 from engine.reporting.tables import table_html
 from engine.segmenters.registry import DEFAULT_COMPARISON
-from engine.workflows import benchmark_tables, jobs
-from engine.workflows.benchmark import Benchmark, benchmark_of
-from engine.workflows.cohort_results import list_cohorts, read_cohort
-from engine.workflows.library import SHIPPED_COHORT
-from engine.workflows.selection import Selection
-from pages.widgets.benchmark_views import VIEWS
+from engine.workflows.benchmark import tables as benchmark_tables
+from engine.workflows.benchmark.cohort import list_cohorts, read_cohort
+from engine.workflows.benchmark.selection import Selection
+from engine.workflows.benchmark.store import Benchmark, benchmark_of
+from engine.workflows.cases.store import SHIPPED_COHORT
+from engine.workflows.jobs import queue as jobs
+from pages.views.benchmark.details import VIEWS
 from pages.widgets.case_links import open_clicked_case
 from pages.widgets.charts import chart, download_rows
 from pages.widgets.job_progress import follow, show_outcome, show_progress

@@ -2,11 +2,12 @@
 
 import streamlit as st
 
-from engine.workflows import jobs, library
-from pages.widgets.case_list import case_list, open_case
+from engine.workflows.cases import store as case_store
+from engine.workflows.jobs import queue as jobs
+from pages.views.cases.case_list import case_list, open_case
+from pages.views.cases.upload import clear_upload_form, upload_form
 from pages.widgets.job_progress import follow, followed_job, problems_of, show_progress
 from pages.widgets.page import heading, lead, notice, page, shown_errors
-from pages.widgets.upload import clear_upload_form, upload_form
 
 with page("Cases"):
     job = followed_job()
@@ -20,7 +21,7 @@ with page("Cases"):
             open_case(job.result["case_ids"][0], job.result["models"])
     busy = bool(job and jobs.is_active(job))
 
-    cases = library.list_cases()
+    cases = case_store.list_cases()
     with st.container(horizontal=True, vertical_alignment="center"):
         lead(
             "Add a patient's scans, or open a stored case."

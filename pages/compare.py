@@ -4,17 +4,19 @@ from functools import partial
 
 import streamlit as st
 
-from engine.reporting.comparison import ModelResult, headline, regions_table_html
+from engine.reporting.case.comparison import ModelResult, headline, regions_table_html
 from engine.segmenters.registry import DEFAULT_COMPARISON
-from engine.workflows import comparing, jobs, library
-from engine.workflows.catalogue import all_models
-from engine.workflows.library import StoredCase
+from engine.workflows.cases import store as case_store
+from engine.workflows.cases.store import StoredCase
+from engine.workflows.jobs import queue as jobs
+from engine.workflows.models.catalogue import all_models
+from engine.workflows.segmentation import store as comparing
+from pages.views.cases.case_list import SYNTHETIC
+from pages.views.compare.preparation_steps import show_steps
 from pages.widgets.case_choice import choose_case
-from pages.widgets.case_list import SYNTHETIC
 from pages.widgets.job_progress import follow, followed_job, show_outcome, show_progress
 from pages.widgets.page import PAGES, file_stem, lead, notice, page, small_print
-from pages.widgets.preparation_steps import show_steps
-from pages.widgets.viewer import viewer
+from pages.widgets.viewer.component import viewer
 
 NO_CONTRAST = "Without a T1ce scan, the models cannot assess the tumour core or the enhancing tumour."
 DEFINITIONS = (
@@ -98,7 +100,7 @@ def show_case(cases: list[StoredCase]) -> None:
         lead(headline(results) if chosen else "Choose the models to compare.")
         if case.synthetic:
             notice("warning", SYNTHETIC)
-        for warning in filter(None, (*case.warnings, library.repeats_of(case))):
+        for warning in filter(None, (*case.warnings, case_store.repeats_of(case))):
             notice("warning", warning)
         if seen := [result.model for result in results if result.saw_case]:
             notice(
@@ -136,7 +138,7 @@ def show_case(cases: list[StoredCase]) -> None:
 
 
 with page("Compare"):
-    if stored_cases := library.list_cases():
+    if stored_cases := case_store.list_cases():
         show_case(stored_cases)
     else:
         lead("There is nothing to compare yet.")

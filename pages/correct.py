@@ -4,13 +4,15 @@ from typing import Any
 
 import streamlit as st
 
-from engine.workflows import comparing, jobs, library
-from engine.workflows.library import StoredCase
-from engine.workflows.stored_reports import Outline
+from engine.workflows.cases import store as case_store
+from engine.workflows.cases.store import StoredCase
+from engine.workflows.jobs import queue as jobs
+from engine.workflows.reports.store import Outline
+from engine.workflows.segmentation import store as comparing
+from pages.views.cases.case_list import SYNTHETIC
 from pages.widgets.case_choice import ask_for_a_case, choose_case
-from pages.widgets.case_list import SYNTHETIC
 from pages.widgets.page import PAGES, addressed, lead, notice, page, shown_errors, small_print
-from pages.widgets.viewer import answer_strokes, viewer
+from pages.widgets.viewer.component import answer_strokes, viewer
 
 NOTHING = "nothing"
 
@@ -41,7 +43,7 @@ def draw(case: StoredCase, file: str | None) -> None:
     )
     with messages, shown_errors():
         if confirming:
-            library.confirm_mask(case.id, file)
+            case_store.confirm_mask(case.id, file)
             st.rerun()
         if saving:
             name = jobs.wait_for(jobs.submit_correction(case.id, file, strokes, as_reference=as_reference))[
@@ -59,7 +61,7 @@ def draw(case: StoredCase, file: str | None) -> None:
 
 
 with page("Correct"):
-    if not (cases := library.list_cases()):
+    if not (cases := case_store.list_cases()):
         ask_for_a_case("There is no mask to correct yet.")
     else:
         title, controls = st.container(), st.container(horizontal=True, vertical_alignment="bottom")

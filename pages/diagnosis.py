@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from engine.workflows import jobs
-from pages.widgets.estimate_views import case_view, classifiers_view
+from engine.workflows.jobs import queue as jobs
+from pages.views.diagnosis.estimates import case_view, classifiers_view
+from pages.views.diagnosis.studies import studies_view
+from pages.views.diagnosis.study_form import study_form
 from pages.widgets.job_progress import show_outcome, show_progress
 from pages.widgets.page import addressed, lead, page
-from pages.widgets.study_form import study_form
-from pages.widgets.study_views import studies_view
 
 VIEWS = {
     "Studies": studies_view,

@@ -5,17 +5,17 @@ import streamlit as st
 from engine.features.registry import FEATURE_SETS, Request
 from engine.imaging.naming import ROLE_TITLES, SEQUENCES
 from engine.imaging.volume import STRUCTURE_TITLES
-from engine.reporting.feature_tables import REFERENCE_MASK
-from engine.workflows import library
-from engine.workflows.catalogue import all_models
-from engine.workflows.stored_features import FeatureStore
+from engine.reporting.features.tables import REFERENCE_MASK
+from engine.workflows.cases import store as case_store
+from engine.workflows.features.store import FeatureStore
+from engine.workflows.models.catalogue import all_models
+from pages.views.features.settings_form import choose_settings
+from pages.views.features.values import features_view
 from pages.widgets.case_choice import ask_for_a_case, choose_cases, show_notices
-from pages.widgets.feature_views import features_view
 from pages.widgets.page import addressed, addressed_several, lead, page
-from pages.widgets.settings_form import choose_settings
 
 with page("Features"):
-    if not (stored_cases := library.list_cases()):
+    if not (stored_cases := case_store.list_cases()):
         ask_for_a_case("There is no tumour to describe yet.")
     else:
         title, models = st.container(), all_models()

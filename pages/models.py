@@ -6,14 +6,16 @@ import streamlit as st
 
 from engine.imaging.naming import ROLE_TITLES
 from engine.imaging.volume import REGIONS
-from engine.workflows import catalogue, jobs, library
+from engine.workflows.cases import store as case_store
+from engine.workflows.jobs import queue as jobs
+from engine.workflows.models import catalogue
+from pages.views.cases.upload import release_uploads
+from pages.views.models.mask_import import mask_import_form
+from pages.views.models.model_card import model_card
+from pages.views.models.run_forms import run_form, run_list
 from pages.widgets.charts import download_rows
 from pages.widgets.job_progress import problems_of, show_outcome, show_progress
-from pages.widgets.mask_import import mask_import_form
-from pages.widgets.model_card import model_card
 from pages.widgets.page import PAGES, addressed, lead, notice, page, small_print
-from pages.widgets.run_forms import run_form, run_list
-from pages.widgets.upload import release_uploads
 
 VIEWS = {
     "Cards": "",
@@ -53,7 +55,7 @@ def show_cards(described: list[dict[str, Any]]) -> None:
 
 
 with page("Models"):
-    described, cohorts = catalogue.describe_models(), library.list_cohorts()
+    described, cohorts = catalogue.describe_models(), case_store.list_cohorts()
     with st.container(horizontal=True, vertical_alignment="center"):
         title = st.container()
         view = addressed(

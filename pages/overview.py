@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from engine.reporting.benchmark_figures import boxes_and_dots
-from engine.reporting.standings import headline
+from engine.reporting.benchmark.figures import boxes_and_dots
+from engine.reporting.benchmark.standings import headline
 from engine.reporting.tables import table_html
-from engine.workflows.benchmark import benchmark_of
-from engine.workflows.benchmark_tables import dice_by_region
-from engine.workflows.catalogue import model_colours
-from engine.workflows.library import SHIPPED_COHORT
-from engine.workflows.selection import Selection
+from engine.workflows.benchmark.selection import Selection
+from engine.workflows.benchmark.store import benchmark_of
+from engine.workflows.benchmark.tables import dice_by_region
+from engine.workflows.cases.store import SHIPPED_COHORT
+from engine.workflows.models.catalogue import model_colours
 from pages.widgets.case_links import linked_chart, open_clicked_case
 from pages.widgets.charts import download_rows
 from pages.widgets.page import PAGES, lead, page, small_print

@@ -6,16 +6,17 @@ from pathlib import Path
 
 import streamlit as st
 
-from engine.reporting import report_words as words
-from engine.reporting.case_report import CaseReport
-from engine.reporting.report_view import present_payload
+from engine.reporting.case import words
+from engine.reporting.case.report import CaseReport
+from engine.reporting.case.view import present_payload
 from engine.reporting.tables import table_html
-from engine.workflows import jobs, library
-from engine.workflows.library import StoredCase
-from engine.workflows.report_files import FILES
-from engine.workflows.stored_reports import Outline, stored_report
+from engine.workflows.cases import store as case_store
+from engine.workflows.cases.store import StoredCase
+from engine.workflows.jobs import queue as jobs
+from engine.workflows.reports.files import FILES
+from engine.workflows.reports.store import Outline, stored_report
+from pages.views.cases.case_list import case_label
 from pages.widgets.case_choice import ask_for_a_case
-from pages.widgets.case_list import case_label
 from pages.widgets.job_progress import problems_of, show_progress
 from pages.widgets.page import (
     PAGES,
@@ -27,7 +28,7 @@ from pages.widgets.page import (
     number_in_address,
     page,
 )
-from pages.widgets.viewer import viewer
+from pages.widgets.viewer.component import viewer
 
 
 def show(case_id: int) -> None:
@@ -52,7 +53,7 @@ def steer(cases: list[StoredCase]) -> tuple[Outline, str | None]:
     ):
         show(listed[0])  # a new list starts at its first case
     st.session_state["presented_list"] = listed
-    case = library.get_case(number_in_address("case") or order[0])
+    case = case_store.get_case(number_in_address("case") or order[0])
     st.query_params["case"] = str(case.id)
     order = order if case.id in order else [case.id, *order]
     at, alias = order.index(case.id), f"Case {case.id}" if hidden else None
@@ -135,10 +136,10 @@ def present(outline: Outline, report: CaseReport) -> None:
 
 
 with page("Present"):
-    if not (stored_cases := library.list_cases()):
+    if not (stored_cases := case_store.list_cases()):
         ask_for_a_case("There is no case to present yet.")
     else:
-        st.html(Path(__file__).with_name("widgets") / "present.css")
+        st.html(Path(__file__).with_name("views") / "present" / "present.css")
         with (bar := st.container(horizontal=True, vertical_alignment="center", gap="small")):
             chosen, name = steer(stored_cases)
         with st.container():

@@ -3,17 +3,17 @@
 import streamlit as st
 
 from engine.graphs.methods import DEFAULT_K, METHODS
-from engine.reporting.supervoxel_tables import PAPER_DICE_BY_K
-from engine.workflows import library
+from engine.reporting.supervoxels.tables import PAPER_DICE_BY_K
+from engine.workflows.cases import store as case_store
+from pages.views.supervoxels.lab import VIEWS, Lab
 from pages.widgets.case_choice import ask_for_a_case, choose_cases, show_notices
-from pages.widgets.lab_views import VIEWS, Lab
 from pages.widgets.page import addressed, addressed_several, lead, page
 
 K_HELP = "Seeds over a whole BraTS volume, as in the paper. About a sixth of them fall in the brain."
 
 
 with page("Supervoxels"):
-    if not (stored_cases := library.list_cases()):
+    if not (stored_cases := case_store.list_cases()):
         ask_for_a_case("There is no scan to cut into supervoxels yet.")
     else:
         title = st.container()

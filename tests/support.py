@@ -15,13 +15,13 @@ import pytest
 from benchmarks.degrading import degrade, write_study
 from engine.errors import InputError
 from engine.evaluation.overlap import Overlap
-from engine.imaging.image_file import NamedFile
+from engine.imaging.formats.image_file import NamedFile
+from engine.imaging.loading.reading import read_found
 from engine.imaging.phantom import make_phantom
-from engine.imaging.reading import read_found
 from engine.segmenters.registry import ARCHITECTURES
-from engine.workflows.finding import find_cases
-from engine.workflows.importing import import_case
-from engine.workflows.results import import_mask
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.cases.run import import_case
+from engine.workflows.segmentation.run import import_mask
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"

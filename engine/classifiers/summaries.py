@@ -12,7 +12,7 @@ from engine.classifiers.plans import Pipeline, Samples, answers_of, pipeline_nam
 from engine.classifiers.records import Explanation, Result, Study, Swap
 from engine.classifiers.selection import Scaler
 from engine.evaluation.classification import auc, indices, judged_classes
-from engine.evaluation.tumour_types import NOT_STATED
+from engine.imaging.tumour_types import NOT_STATED
 
 _EXPLAINED, _MOST_GROUPS = 15, 8
 

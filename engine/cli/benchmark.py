@@ -33,16 +33,16 @@ def benchmark(
     scheduler: Scheduler = None,
 ) -> None:
     """Run and score models on a cohort, and rank them. What is stored already is used again."""
-    from engine.reporting.leaderboard import latex_table, plain_table
-    from engine.reporting.methods_text import exclusions, methods_paragraph
-    from engine.reporting.standings import MEAN_OF_REGIONS, caveats, headline
+    from engine.reporting.benchmark.leaderboard import latex_table, plain_table
+    from engine.reporting.benchmark.methods_text import exclusions, methods_paragraph
+    from engine.reporting.benchmark.standings import MEAN_OF_REGIONS, caveats, headline
     from engine.reporting.tables import to_csv
-    from engine.workflows import benchmark_tables as tables
-    from engine.workflows.benchmark import Benchmark, require_measure
-    from engine.workflows.benchmarking import run_benchmark
-    from engine.workflows.exports import save_bytes, save_text
-    from engine.workflows.models import safe_name
-    from engine.workflows.selection import Selection
+    from engine.workflows.benchmark import tables
+    from engine.workflows.benchmark.run import run_benchmark
+    from engine.workflows.benchmark.selection import Selection
+    from engine.workflows.benchmark.store import Benchmark, require_measure
+    from engine.workflows.home.outputs import save_bytes, save_text
+    from engine.workflows.models.runnable import safe_name
 
     require_measure(measure, region)
     with progress_bar() as progress:

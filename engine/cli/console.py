@@ -15,7 +15,7 @@ from engine.errors import InputError
 from engine.workflows.progress import Progress, quietly
 
 if TYPE_CHECKING:
-    from engine.imaging.found import FoundCase
+    from engine.imaging.discovery.found import FoundCase
 
 BAD_INPUT = 2
 
@@ -64,7 +64,7 @@ def tell(kind: str, *messages: object) -> None:
 def write_rows(rows: Sequence[dict[str, Any]], path: Path | None) -> None:
     """As CSV, to the file or else to standard output. With no rows, nothing is written."""
     from engine.reporting.tables import to_csv
-    from engine.workflows.exports import save_text
+    from engine.workflows.home.outputs import save_text
 
     if rows and path:
         save_text(path, to_csv(rows))
@@ -123,7 +123,7 @@ class Batch:
         self, doing: str, items: Sequence[Any], work: Callable[[Any, Progress], R], **options: int
     ) -> Iterator[tuple[Any, R]]:
         """The items that went well, with their results. Items have a `name`, and `work` pickles."""
-        from engine.workflows.spreading import spread
+        from engine.workflows.jobs.parallel import spread
 
         with progress_bar() as progress:
             for item, outcome in spread(work, items, attrgetter("name"), doing, progress, **options):
@@ -141,8 +141,8 @@ class Batch:
         **options: int,
     ) -> Iterator[tuple[str, R]]:
         """`work` gives a result and warnings. Results are named after cases, so each name may come once."""
-        from engine.imaging.found import parse_uses
-        from engine.workflows.finding import find_cases
+        from engine.imaging.discovery.found import parse_uses
+        from engine.workflows.cases.finding import find_cases
 
         chosen, found = parse_uses(uses), dict[str, "FoundCase"]()
 

@@ -60,12 +60,12 @@ def study(
     ] = None,
 ) -> None:
     """Compare classifiers by nested cross-validation, on a table or a cohort. The study is stored."""
-    from engine.reporting import study_tables as tables
-    from engine.workflows.changes import parse_changes
-    from engine.workflows.exports import save_bytes
-    from engine.workflows.saved_classifiers import require_free_classifier_name, save_classifier
-    from engine.workflows.studies import as_pdf
-    from engine.workflows.study_request import StudyRequest
+    from engine.reporting.studies import tables
+    from engine.workflows.diagnosis.saved_classifiers import require_free_classifier_name, save_classifier
+    from engine.workflows.home.outputs import save_bytes
+    from engine.workflows.studies.request import StudyRequest
+    from engine.workflows.studies.store import as_pdf
+    from engine.workflows.typed_settings import parse_changes
 
     if metastasis_model and not model:
         raise InputError("EDPK needs the glioma segmenter too. Name it with --model.")
@@ -90,7 +90,7 @@ def study(
         drop=drop or (),
         keep=keep or (),
     )
-    from engine.workflows.studying import run_study
+    from engine.workflows.studies.run import run_study
 
     with progress_bar() as progress:
         _, found = run_study(request, progress)
@@ -134,12 +134,12 @@ def diagnose(
     scheduler: Scheduler = None,
 ) -> None:
     """Give each classifier's probabilities for each case. They are estimates, for research."""
-    from engine.imaging.labels import parse_scheme
-    from engine.reporting.estimates import estimate_rows, estimate_text
-    from engine.workflows.diagnosing import diagnose_files, diagnose_table
-    from engine.workflows.models import find_model
-    from engine.workflows.saved_classifiers import classifier_named, scan_classifiers
-    from engine.workflows.sheets import SHEET_SUFFIXES
+    from engine.imaging.formats.labels import parse_scheme
+    from engine.reporting.studies.estimates import estimate_rows, estimate_text
+    from engine.tables.sheets import SHEET_SUFFIXES
+    from engine.workflows.diagnosis.compute import diagnose_files, diagnose_table
+    from engine.workflows.diagnosis.saved_classifiers import classifier_named, scan_classifiers
+    from engine.workflows.models.runnable import find_model
 
     tables = [path for path in cases if path.suffix.lower() in SHEET_SUFFIXES and not path.is_dir()]
     if tables and not names:

@@ -11,7 +11,7 @@ from engine.errors import InputError
 
 if TYPE_CHECKING:
     from engine.features.registry import Request
-    from engine.reporting.feature_tables import CaseFeatures
+    from engine.reporting.features.tables import CaseFeatures
 
 
 def features(
@@ -41,8 +41,8 @@ def features(
 ) -> None:
     """Compute features of each case's tumour: a row per case."""
     from engine.features.registry import Request
-    from engine.reporting.feature_tables import case_rows, slice_rows
-    from engine.workflows.changes import parse_changes
+    from engine.reporting.features.tables import case_rows, slice_rows
+    from engine.workflows.typed_settings import parse_changes
 
     if bool(cases) == bool(cohort):
         raise InputError("Give either the cases' folders, or --cohort NAME.")
@@ -76,9 +76,9 @@ def _of_files(
     labels: str | None,
     uses: list[str] | None,
 ) -> list["CaseFeatures"]:
-    from engine.imaging.labels import parse_scheme
-    from engine.workflows.extracting import extract_files
-    from engine.workflows.models import find_model
+    from engine.imaging.formats.labels import parse_scheme
+    from engine.workflows.features.compute import extract_files
+    from engine.workflows.models.runnable import find_model
 
     work = partial(
         extract_files,
@@ -90,10 +90,10 @@ def _of_files(
 
 
 def _of_cohort(batch: Batch, cohort: str, request: "Request", model: str | None) -> list["CaseFeatures"]:
-    from engine.workflows.catalogue import model_named
-    from engine.workflows.feature_runs import ensure_features
-    from engine.workflows.library import cohort_cases
-    from engine.workflows.stored_features import FeatureStore
+    from engine.workflows.cases.store import cohort_cases
+    from engine.workflows.features.run import ensure_features
+    from engine.workflows.features.store import FeatureStore
+    from engine.workflows.models.catalogue import model_named
 
     rows, store = cohort_cases(cohort), FeatureStore(request, model_named(model) if model else None)
     held = store.features(rows)

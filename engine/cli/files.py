@@ -14,7 +14,7 @@ from engine.segmenters.registry import DEFAULT_MODEL
 
 def inspect(file: Path, as_json: Json = False) -> None:
     """Show a file's geometry as stored, or that of each file and DICOM series of a folder or zip."""
-    from engine.workflows.inspecting import inspect_all, inspect_file, is_one_file
+    from engine.workflows.cases.inspecting import inspect_all, inspect_file, is_one_file
 
     listed = [inspect_file(file)] if is_one_file(file) else inspect_all(file)
     if as_json:
@@ -32,7 +32,7 @@ def key(
     csv: Annotated[Path | None, typer.Option(dir_okay=False, help="Default: standard output.")] = None,
 ) -> None:
     """List who the pseudonyms of DICOM cases stand for. Keep the list apart from the results."""
-    from engine.workflows.finding import find_cases, key_rows
+    from engine.workflows.cases.finding import find_cases, key_rows
 
     if not (rows := [row for path in cases for row in key_rows(find_cases(path))]):
         raise InputError("There is no DICOM among these files, and only DICOM patients get pseudonyms.")
@@ -55,8 +55,8 @@ def segment(
     scheduler: Scheduler = None,
 ) -> None:
     """Write each case's mask: 1 core, 2 oedema, 3 enhancing tumour, on the input's own grid."""
-    from engine.workflows.models import find_model
-    from engine.workflows.segmenting import segment_to_file
+    from engine.workflows.models.runnable import find_model
+    from engine.workflows.segmentation.compute import segment_to_file
 
     work = partial(
         segment_to_file, model=find_model(model), folder=out.absolute(), with_maps=probabilities, with_seg=seg
@@ -80,8 +80,8 @@ def score(
     ] = False,
 ) -> None:
     """Score masks against references, as the BraTS 2023 evaluator does: a row per case and region."""
-    from engine.imaging.labels import parse_scheme
-    from engine.workflows.scoring import MaskPair, lesion_rules, pair_masks, score_pair
+    from engine.imaging.formats.labels import parse_scheme
+    from engine.workflows.benchmark.compute import MaskPair, lesion_rules, pair_masks, score_pair
 
     lesion_rules(rules)
     schemes = parse_scheme(labels), parse_scheme(prediction_labels or labels)

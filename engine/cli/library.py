@@ -13,8 +13,8 @@ from engine.errors import InputError
 from engine.workflows.progress import quietly
 
 if TYPE_CHECKING:
-    from engine.imaging.found import FoundCase
-    from engine.imaging.labels import Scheme
+    from engine.imaging.discovery.found import FoundCase
+    from engine.imaging.formats.labels import Scheme
 
 
 def import_cases(
@@ -28,11 +28,11 @@ def import_cases(
     ] = False,
 ) -> None:
     """Store cases, with the cases.csv or cases.xlsx beside them if there is one. Safe to run again."""
-    from engine.imaging.discovery import members_at
-    from engine.imaging.found import parse_uses
-    from engine.imaging.labels import parse_scheme
-    from engine.workflows.import_plan import plan_import, preview_rows
-    from engine.workflows.library import require_name
+    from engine.imaging.discovery.found import parse_uses
+    from engine.imaging.discovery.search import members_at
+    from engine.imaging.formats.labels import parse_scheme
+    from engine.workflows.cases.plan import plan_import, preview_rows
+    from engine.workflows.cases.store import require_name
 
     require_name("cohort", cohort)
     scheme, plan = parse_scheme(labels), plan_import(members_at(path), str(path), parse_uses(uses))
@@ -53,9 +53,9 @@ def download(
 ) -> None:
     """Fetch a public data set and import it. Safe to run again."""
     from engine.imaging.naming import REFERENCE
-    from engine.workflows import downloading
-    from engine.workflows.finding import find_cases
-    from engine.workflows.library import require_name
+    from engine.workflows.cases import downloading
+    from engine.workflows.cases.finding import find_cases
+    from engine.workflows.cases.store import require_name
 
     require_name("cohort", cohort)
     tell("Note", downloading.MSD_TERMS)
@@ -71,8 +71,8 @@ def download(
 
 
 def _import_all(found: Sequence["FoundCase"], cohort: str, scheme: "Scheme | None") -> None:
-    from engine.workflows.importing import import_case
-    from engine.workflows.library import repeats_of
+    from engine.workflows.cases.run import import_case
+    from engine.workflows.cases.store import repeats_of
 
     batch, stored = Batch(), set()
     batch.note_pseudonyms(found)
@@ -99,13 +99,13 @@ def import_masks(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the matching.")] = False,
 ) -> None:
     """Store another tool's or reader's masks of a cohort's cases, as a model. Safe to run again."""
-    from engine.imaging.discovery import files_in
-    from engine.imaging.found import Entry
-    from engine.imaging.labels import parse_scheme
-    from engine.workflows.catalogue import require_free_name
-    from engine.workflows.imported_masks import OVERLAP_ANSWERS, match_masks
-    from engine.workflows.library import StoredCase
-    from engine.workflows.results import import_entry
+    from engine.imaging.discovery.found import Entry
+    from engine.imaging.discovery.search import files_in
+    from engine.imaging.formats.labels import parse_scheme
+    from engine.workflows.cases.store import StoredCase
+    from engine.workflows.models.catalogue import require_free_name
+    from engine.workflows.segmentation.imported_masks import OVERLAP_ANSWERS, match_masks
+    from engine.workflows.segmentation.run import import_entry
 
     require_free_name(name, may_be_imported=True)
     scheme, matching = parse_scheme(labels), match_masks(files_in(path), cohort)

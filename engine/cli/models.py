@@ -22,9 +22,9 @@ _say = partial(print, flush=True)
 
 def models(as_json: Json = False) -> None:
     """List the models, with their mean Dice on their validation cases."""
-    from engine.reporting.model_cards import dice_text
-    from engine.workflows.catalogue import describe_models
-    from engine.workflows.saved_classifiers import list_classifiers
+    from engine.reporting.training.model_cards import dice_text
+    from engine.workflows.diagnosis.saved_classifiers import list_classifiers
+    from engine.workflows.models.catalogue import describe_models
 
     rows = [*describe_models(), *(one.description() for one in list_classifiers().values())]
     if as_json:
@@ -54,14 +54,14 @@ def train(
     ] = "Not stated.",
 ) -> None:
     """Train a new model on a cohort. If it is stopped, the same command resumes it."""
-    from engine.reporting.model_cards import dice_text
-    from engine.workflows.runs import TrainingRequest, check_request
+    from engine.reporting.training.model_cards import dice_text
+    from engine.workflows.training.store import TrainingRequest, check_request
 
     request = TrainingRequest(
         model, cohort, name, preset, _settings(epochs, changes), seed, data_terms, fine_tune
     )
     check_request("training", request)
-    from engine.workflows.training import train_model
+    from engine.workflows.training.run import train_model
 
     with progress_bar() as progress:
         trained = train_model(request, progress, _say)
@@ -86,14 +86,14 @@ def tune(
     """Search for a model's best settings on the validation cases. The same command resumes or extends it."""
     import shlex
 
-    from engine.reporting.model_cards import search_headline
-    from engine.workflows.runs import DEFAULT_TRIALS, TrainingRequest, best_request, check_request
+    from engine.reporting.training.model_cards import search_headline
+    from engine.workflows.training.store import DEFAULT_TRIALS, TrainingRequest, best_request, check_request
 
     request = TrainingRequest(
         model, cohort, name, preset, _settings(epochs, changes), seed, fine_tune=fine_tune
     )
     check_request("searches", request)
-    from engine.workflows.tuning import tune_model
+    from engine.workflows.training.search import tune_model
 
     with progress_bar() as progress:
         run = tune_model(request, trials or DEFAULT_TRIALS, progress, _say)
@@ -105,6 +105,6 @@ def tune(
 
 
 def _settings(epochs: int | None, changes: list[str] | None) -> dict[str, Any]:
-    from engine.workflows.changes import parse_changes
+    from engine.workflows.typed_settings import parse_changes
 
     return ({"recipe.epochs": epochs} if epochs else {}) | parse_changes(changes or [])

@@ -10,7 +10,7 @@ from engine.errors import InputError
 from engine.segmenters.registry import REPORT_MODELS
 
 if TYPE_CHECKING:
-    from engine.imaging.found import FoundCase
+    from engine.imaging.discovery.found import FoundCase
 
 
 def _file(text: str, *names: str) -> Any:
@@ -47,12 +47,13 @@ def report(
     """Measure a case's tumour, and write a report for clinicians. It is for research use."""
     from dataclasses import replace
 
-    from engine.imaging.labels import parse_scheme
-    from engine.reporting import report_words
-    from engine.workflows import case_reports, report_files
-    from engine.workflows.exports import save_bytes
-    from engine.workflows.models import find_model
-    from engine.workflows.report_parts import with_change
+    from engine.imaging.formats.labels import parse_scheme
+    from engine.reporting.case import words as report_words
+    from engine.workflows.home.outputs import save_bytes
+    from engine.workflows.models.runnable import find_model
+    from engine.workflows.reports import compute as case_reports
+    from engine.workflows.reports import files as report_files
+    from engine.workflows.reports.parts import with_change
 
     if nifti and not nifti.name.lower().endswith(".nii.gz"):
         raise InputError(f"The mask is written compressed, so {nifti.name} must end in .nii.gz.")
@@ -80,8 +81,8 @@ def report(
 
 
 def _one_case(path: Path, uses: list[str] | None) -> "FoundCase":
-    from engine.imaging.found import parse_uses
-    from engine.workflows.finding import find_cases
+    from engine.imaging.discovery.found import parse_uses
+    from engine.workflows.cases.finding import find_cases
 
     first, *others = find_cases(path)
     if others:

@@ -33,13 +33,13 @@ def supervoxels(
 ) -> None:
     """Cut each case into supervoxels, and measure them: a row per case and method."""
     from engine.graphs.methods import METHODS, Cut, require_method
-    from engine.imaging.labels import parse_scheme
+    from engine.imaging.formats.labels import parse_scheme
 
     names = list(METHODS if "all" in (methods or ()) else dict.fromkeys(methods or ["vccs"]))
     for name in names:
         require_method(name)
     batch, scheme, cuts = Batch(), parse_scheme(labels), [Cut(name, k, alpha, count) for name in names]
-    from engine.workflows.cutting import cut_files
+    from engine.workflows.supervoxels.compute import cut_files
 
     work = partial(cut_files, cuts=cuts, scheme=scheme, out=out and out.absolute())
     # One at a time, so that each algorithm is timed with the machine to itself.

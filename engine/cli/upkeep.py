@@ -10,7 +10,7 @@ from engine.cli.console import progress_bar
 
 def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="The zip file to write.")]) -> None:
     """Save the database, scans, masks and trained models in one file. The dashboard may be running."""
-    from engine.workflows.backups import back_up
+    from engine.workflows.home.backups import back_up
 
     with progress_bar() as progress:
         count = back_up(file, progress)
@@ -21,7 +21,7 @@ def restore(
     file: Annotated[Path, typer.Argument(dir_okay=False, exists=True, help="What backup wrote.")],
 ) -> None:
     """Bring a backup into an empty TUMORBOARD_HOME, and into TUMORBOARD_DATABASE_URL if that is set."""
-    from engine.workflows import backups
+    from engine.workflows.home import backups
 
     with progress_bar() as progress:
         backups.restore(file, progress)

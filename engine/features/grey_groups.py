@@ -9,7 +9,7 @@ from numba import njit, prange
 from engine.features.co_occurrence import weighted_log
 from engine.features.names import GROUP_FAMILIES
 from engine.features.tumour import Lattice
-from engine.graphs.connectivity import find_root
+from engine.graphs.algorithms.connectivity import find_root
 
 _MEASURES = len(GROUP_FAMILIES["glrlm"])
 _NAMED = [name is not None for names in GROUP_FAMILIES.values() for name in names]

@@ -14,8 +14,8 @@ from numba import njit
 
 from engine.errors import InputError
 from engine.features.protocol import UnmeasurableError
+from engine.imaging.formats.image_file import MAX_VOXELS
 from engine.imaging.grid import Box, Grid, bounding_box, regrid
-from engine.imaging.image_file import MAX_VOXELS
 from engine.imaging.volume import STRUCTURE_TITLES, LabelMap, Volume
 
 DIRECTIONS = np.array([step for step in product((-1, 0, 1), repeat=3) if step > (0, 0, 0)])

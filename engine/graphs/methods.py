@@ -72,6 +72,6 @@ def supervoxels(method: str, channels: np.ndarray, mask: np.ndarray, target: Tar
     `channels` is (at most 4, z, y, x) float32, in standard deviations.
     """
     require_method(method)
-    module = importlib.import_module(f"engine.graphs.{method.replace('-', '_')}")
+    module = importlib.import_module(f"engine.graphs.algorithms.{method.replace('-', '_')}")
     labels: np.ndarray = module.cut(np.ascontiguousarray(channels), np.ascontiguousarray(mask), target)
     return labels

@@ -15,7 +15,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from engine.imaging.grid import bounding_box
-from engine.imaging.preparation import PreparedCase
+from engine.imaging.preprocessing.preparation import PreparedCase
 from engine.imaging.volume import REGIONS
 from engine.learning.loop import Example
 

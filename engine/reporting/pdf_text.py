@@ -19,7 +19,7 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import BaseDocTemplate, Frame, PageTemplate, Paragraph, Table
 
-from engine.reporting.case_report import DISCLAIMER
+from engine.reporting.case.report import DISCLAIMER
 from engine.reporting.figures import ACCENT, GRID, INK, QUIET
 
 MARGIN = 42

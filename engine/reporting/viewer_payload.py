@@ -16,13 +16,13 @@ from isal import igzip
 from engine.imaging.case import Case
 from engine.imaging.grid import Grid, bounding_box, regrid
 from engine.imaging.naming import ROLE_TITLES
-from engine.imaging.preparation import foreground
+from engine.imaging.preprocessing.preparation import foreground
 from engine.imaging.volume import REGION_TITLES, REGIONS, LabelMap, Volume
 from engine.reporting import palette
 
 if TYPE_CHECKING:
-    from engine.reporting.diameters import Line
-    from engine.reporting.midline import Plane
+    from engine.clinical.diameters import Line
+    from engine.clinical.midline import Plane
 
 _MARGIN_VOXELS = 4
 

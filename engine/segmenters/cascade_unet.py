@@ -26,7 +26,7 @@ from engine.learning.losses import region_loss
 from engine.learning.patches import Augmentation, scenes_of
 from engine.learning.pyramid import enlarged, midline_mm, padded, pooled, trimmed
 from engine.learning.search import Span
-from engine.segmenters.conv_layers import (
+from engine.segmenters.layers.convolutions import (
     RegionHead,
     Residual,
     activated,

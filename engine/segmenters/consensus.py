@@ -9,7 +9,7 @@ from scipy.special import entr
 
 from engine.imaging.grid import bounding_box, regrid
 from engine.imaging.naming import SEQUENCES
-from engine.imaging.preparation import PreparedCase
+from engine.imaging.preprocessing.preparation import PreparedCase
 from engine.imaging.volume import REGIONS, LabelMap, Volume
 from engine.segmenters.postprocessing import Cleaning, to_labels
 from engine.segmenters.protocol import Prediction

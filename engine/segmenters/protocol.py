@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from torch import nn
 
-from engine.imaging.preparation import PreparedCase
+from engine.imaging.preprocessing.preparation import PreparedCase
 from engine.imaging.volume import LabelMap, Volume
 from engine.learning.loop import Example, Recipe, Task
 

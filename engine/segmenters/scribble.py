@@ -18,7 +18,7 @@ from torch.nn import functional
 from engine.graphs.methods import Target, supervoxels
 from engine.graphs.region_graph import RegionGraph, build_graph
 from engine.imaging.grid import Grid, bounding_box, regrid
-from engine.imaging.preparation import PreparedCase
+from engine.imaging.preprocessing.preparation import PreparedCase
 from engine.imaging.strokes import Stroke
 from engine.imaging.volume import CLASS_COUNT, LabelMap
 from engine.learning.devices import one_thread

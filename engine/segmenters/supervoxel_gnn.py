@@ -31,14 +31,14 @@ from engine.graphs.quality import tally as tally_of
 from engine.graphs.region_graph import QUANTILES, RegionGraph, build_graph
 from engine.imaging.grid import bounding_box
 from engine.imaging.naming import SEQUENCES
-from engine.imaging.preparation import PreparedCase
+from engine.imaging.preprocessing.preparation import PreparedCase
 from engine.imaging.volume import CLASS_COUNT, REGIONS, LabelMap, Volume
 from engine.learning.augmentation import degrade_scans, random_contrast
 from engine.learning.loop import Example, Recipe
 from engine.learning.losses import by_region, cross_entropy, dice_loss
 from engine.learning.search import Span
-from engine.segmenters.graph_layers import LayerKind, Stage, StageSettings
-from engine.segmenters.node_sets import Edges, Nodes
+from engine.segmenters.layers.graph_convolutions import LayerKind, Stage, StageSettings
+from engine.segmenters.layers.node_sets import Edges, Nodes
 from engine.segmenters.postprocessing import Cleaning, to_labels
 from engine.segmenters.protocol import Prediction
 

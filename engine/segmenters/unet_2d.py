@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from engine.learning.pyramid import trimmed
 from engine.learning.search import Span
-from engine.segmenters.conv_layers import RegionHead, activated, convolution, doubling, laid_out
+from engine.segmenters.layers.convolutions import RegionHead, activated, convolution, doubling, laid_out
 from engine.segmenters.patch_model import (
     COMPACT_AUGMENTATION,
     COMPACT_CLEANING,

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from engine.evaluation.overlap import Overlap
 from engine.imaging.grid import Box, Grid, bounding_box
 from engine.imaging.naming import SEQUENCES
-from engine.imaging.preparation import PreparedCase
+from engine.imaging.preprocessing.preparation import PreparedCase
 from engine.imaging.volume import REGIONS, LabelMap, Volume
 from engine.learning.loop import Example, Recipe
 from engine.learning.pyramid import Scaling, enlarged, pyramid_example, scans_of

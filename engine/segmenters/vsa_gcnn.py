@@ -23,7 +23,7 @@ from engine.learning.loop import Example
 from engine.learning.losses import boundary_loss, region_loss
 from engine.learning.pyramid import padded, trimmed
 from engine.learning.search import Span
-from engine.segmenters.conv_layers import (
+from engine.segmenters.layers.convolutions import (
     Layers,
     RegionHead,
     Residual,
@@ -181,7 +181,9 @@ class VsaNetwork(nn.Module):
         self.head = RegionHead(widths[0], len(REGIONS))
         self.graph = None
         if settings.graph:
-            from engine.segmenters.slice_graph import SliceGraph  # PyTorch Geometric takes seconds to load
+            from engine.segmenters.layers.slice_graph import (
+                SliceGraph,  # PyTorch Geometric takes seconds to load
+            )
 
             self.graph = SliceGraph(
                 widths[0], len(REGIONS), settings.graph, settings.superpixel_side, settings.graph_dropout

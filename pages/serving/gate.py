@@ -14,7 +14,7 @@ from starlette.websockets import WebSocketClose
 from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
 from streamlit.web.server.starlette.starlette_websocket import _get_signed_cookie_with_chunks
 
-from engine.workflows.access import Access, is_loopback
+from engine.workflows.home.access import Access, is_loopback
 from pages.widgets import login
 from pages.widgets.page import PAGES
 

@@ -15,8 +15,8 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from engine.errors import InputError
-from engine.workflows.access import Access, is_loopback
-from engine.workflows.home_secret import home_secret
+from engine.workflows.home.access import Access, is_loopback
+from engine.workflows.home.secret import home_secret
 from pages.serving.gate import Gate
 
 _SCRIPT = Path(__file__).parents[2] / "app.py"
@@ -57,8 +57,8 @@ def _attend(address: str, url: str) -> None:
     print(f"Tumorboard is at {url}. Ctrl-C stops it.", flush=True)
     if is_loopback(address) and not st.get_option("server.headless"):
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-    from engine.workflows import jobs
-    from engine.workflows.cohort_results import list_cohorts
+    from engine.workflows.benchmark.cohort import list_cohorts
+    from engine.workflows.jobs import queue as jobs
 
     # The server is idle while the browser loads its front end, so the first page's work is done then.
     with contextlib.suppress(InputError, OSError):  # the page will meet it too, and show it

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from engine.workflows import library
-from engine.workflows.library import StoredCase
-from pages.widgets.case_list import SYNTHETIC, case_label
+from engine.workflows.cases import store as case_store
+from engine.workflows.cases.store import StoredCase
+from pages.views.cases.case_list import SYNTHETIC, case_label
 from pages.widgets.job_progress import show_outcome
 from pages.widgets.page import PAGES, addressed, lead, notice, number_in_address
 
@@ -24,7 +24,7 @@ def choose_case(cases: list[StoredCase]) -> StoredCase:
         on_change=lambda: st.query_params.from_dict({"case": st.session_state["chosen_case"]}),
         label_visibility="collapsed",
     )
-    return library.get_case(case_id)
+    return case_store.get_case(case_id)
 
 
 def choose_cases(cases: list[StoredCase]) -> list[StoredCase]:

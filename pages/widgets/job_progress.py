@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from engine.workflows import jobs
+from engine.workflows.jobs import queue as jobs
 from pages.widgets.page import notice, number_in_address, small_print
 
 

@@ -4,7 +4,7 @@ import threading
 
 import streamlit as st
 
-from engine.workflows.access import Access, is_loopback
+from engine.workflows.home.access import Access, is_loopback
 
 gate_is_up = threading.Event()
 """`streamlit run app.py` starts no gate."""

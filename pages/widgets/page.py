@@ -11,7 +11,7 @@ from typing import Any, Literal
 import streamlit as st
 
 from engine.errors import InputError
-from engine.workflows.jobs import ensure_workers
+from engine.workflows.jobs.queue import ensure_workers
 from pages.widgets.login import offer_logout, require_login
 
 PAGES = {

@@ -3,7 +3,7 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import chromium, chromium_path, dashboard
+from benchmarks.support.browser import chromium, chromium_path, dashboard
 
 expect.set_options(timeout=30_000)
 

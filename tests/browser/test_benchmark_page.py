@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import LONG_WAIT_MS, settle, wait_for_panes
-from pages.widgets.benchmark_views import VIEWS
+from benchmarks.support.browser import LONG_WAIT_MS, settle, wait_for_panes
+from pages.views.benchmark.details import VIEWS
 from tests.browser.actions import click, download, pick
 from tests.support import phantom, store_mask, store_phantom
 

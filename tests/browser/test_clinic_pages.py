@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from playwright.sync_api import expect
 
-from benchmarks.browser import LONG_WAIT_MS, wait_for_panes
-from engine.workflows import library
-from engine.workflows.finding import find_cases
-from engine.workflows.importing import import_case
-from engine.workflows.stored_reports import Outline
+from benchmarks.support.browser import LONG_WAIT_MS, wait_for_panes
+from engine.workflows.cases import store as case_store
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.cases.run import import_case
+from engine.workflows.reports.store import Outline
 from tests.browser.actions import click, download
 from tests.browser.canvas import coloured, pictures
 from tests.support import phantom, reorient, write_case
@@ -84,12 +84,12 @@ def test_a_stroke_spreads_is_undone_and_is_saved_beside_the_old_masks(page, addr
     page.get_by_text("Also make it the reference").click()
     click(page, "Save as a new mask")
     expect(page.locator(".lead")).to_have_text("Saved as corrected-1.")
-    row = library.get_case(case.id)
+    row = case_store.get_case(case.id)
     results = Outline.of(row).results
     assert results["earlier-reference-1"].volumes_ml == case.reference_volumes_ml
     assert results["corrected-1"].volumes_ml == row.reference_volumes_ml
     assert after.startswith(f"WT {row.reference_volumes_ml['WT']:.1f}")
-    added = library.load_case(row).reference
+    added = case_store.load_case(row).reference
     added = (
         np.argwhere(added.data != phantom().reference.on(added.grid).data) @ added.grid.affine[0, :3]
         + added.grid.affine[0, 3]

@@ -2,7 +2,7 @@ import csv
 
 from playwright.sync_api import expect
 
-from benchmarks.browser import LONG_WAIT_MS
+from benchmarks.support.browser import LONG_WAIT_MS
 from tests.browser.actions import click, download, pick
 from tests.support import store_phantoms
 

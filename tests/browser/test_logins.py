@@ -8,9 +8,9 @@ import pytest
 from joserfc import jwk, jwt
 from playwright.sync_api import expect
 
-from benchmarks.browser import dashboard, free_port
+from benchmarks.support.browser import dashboard, free_port
 from engine.errors import InputError
-from engine.workflows.staging import Staging
+from engine.workflows.cases.staging import Staging
 from pages.widgets.page import PAGES
 from tests.browser.actions import click
 from tests.support import store_phantom, write_case

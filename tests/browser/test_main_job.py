@@ -6,12 +6,12 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import LONG_WAIT_MS, dashboard, drop_files, wait_for_panes
+from benchmarks.support.browser import LONG_WAIT_MS, dashboard, drop_files, wait_for_panes
 from engine.evaluation.overlap import Overlap
 from engine.segmenters.registry import DEFAULT_COMPARISON
-from engine.workflows import library
-from engine.workflows.finding import find_cases
-from engine.workflows.importing import import_case
+from engine.workflows.cases import store as case_store
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.cases.run import import_case
 from tests.browser.actions import click, download
 from tests.browser.canvas import choose, coloured, pictures
 from tests.support import SAMPLE, load, phantom, save, truncate, write_case
@@ -26,7 +26,7 @@ def workers(server):
     return [
         child
         for child in psutil.Process(server.pid).children()
-        if "engine.workflows.worker" in child.cmdline()
+        if "engine.workflows.jobs.worker" in child.cmdline()
     ]
 
 
@@ -110,14 +110,14 @@ def test_the_example_is_one_click_says_synthetic_and_outlives_its_worker(page, h
         wait_for_panes(page, 4)
         expect(page.get_by_role("note").first).to_contain_text("Synthetic case")
         expect(page.locator("figure h2").first).to_have_text("Reference (synthetic)")
-    assert [case.synthetic for case in library.list_cases()] == [True]
+    assert [case.synthetic for case in case_store.list_cases()] == [True]
 
 
 def test_bad_uploads_get_one_message_and_can_be_put_right(page, address, case_folder, tmp_path):
     def expect_refusal(words):
         click(page, "Segment")
         expect(page.get_by_role("alert")).to_have_text([re.compile(words)], timeout=LONG_WAIT_MS)
-        assert library.list_cases() == []
+        assert case_store.list_cases() == []
 
     def assign(number, role):
         page.get_by_role("combobox", name=f"File {number} is").click()
@@ -139,7 +139,7 @@ def test_bad_uploads_get_one_message_and_can_be_put_right(page, address, case_fo
     assign(2, "FLAIR")
     click(page, "Segment")
     wait_for_panes(page, 3)
-    assert [case.name for case in library.list_cases()] == [name]
+    assert [case.name for case in case_store.list_cases()] == [name]
     expect(page.locator(".lead")).to_contain_text("The 3 models find")
     choose(page, "Disagreement")
     expect(page.locator(".legend")).to_contain_text("all models agree")
@@ -155,7 +155,7 @@ def test_a_zip_of_two_patients(with_processes, page, address, tmp_path):
     expect(page.get_by_text("2 cases found")).to_be_visible()
     click(page, "Segment")
     wait_for_panes(page, 4)
-    assert [len(models) for models in library.models_run().values()] == [3, 3]
+    assert [len(models) for models in case_store.models_run().values()] == [3, 3]
 
 
 def test_an_imported_case_is_segmented_then_deleted(page, address, case_folder):

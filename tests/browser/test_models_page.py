@@ -5,9 +5,9 @@ import zipfile
 import numpy as np
 from playwright.sync_api import expect
 
-from benchmarks.browser import LONG_WAIT_MS, drop_files, wait_for_panes
-from engine.workflows import runs
-from engine.workflows.models import runnable_models
+from benchmarks.support.browser import LONG_WAIT_MS, drop_files, wait_for_panes
+from engine.workflows.models.runnable import runnable_models
+from engine.workflows.training import store as runs
 from tests.browser.actions import click, download, pick
 from tests.browser.canvas import choose, coloured, pictures
 from tests.support import phantom, save, store_phantoms, tiny_settings

@@ -2,7 +2,7 @@ import csv
 
 from playwright.sync_api import expect
 
-from benchmarks.browser import LONG_WAIT_MS, wait_for_panes
+from benchmarks.support.browser import LONG_WAIT_MS, wait_for_panes
 from engine.reporting import palette
 from tests.browser.actions import click, download, pick
 from tests.browser.canvas import choose, painted, pictures, slide

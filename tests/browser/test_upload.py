@@ -8,8 +8,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import dashboard, wait_for_panes
-from engine.workflows import library
+from benchmarks.support.browser import dashboard, wait_for_panes
+from engine.workflows.cases import store as case_store
 from tests.browser.actions import click, download, pick
 from tests.support import clinic_scans, phantom, write_case, write_clinic_study
 
@@ -51,7 +51,7 @@ def test_a_folder_on_the_machine_is_previewed_with_its_table(page, address, tmp_
     page.get_by_role("button", name="Clear all").click()
     click(page, "Store without segmenting")
     wait_for_panes(page, 1)
-    assert {case.name: case.split for case in library.list_cases()} == {"007": "test", "008": None}
+    assert {case.name: case.split for case in case_store.list_cases()} == {"007": "test", "008": None}
 
 
 def test_a_folder_of_patients_keeps_its_layout_when_it_is_uploaded(page, address, tmp_path):

@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import wait_for_panes
+from benchmarks.support.browser import wait_for_panes
 from db import cases, predictions
 from db.tables import PredictionRow, ScoreRow
+from engine.imaging.formats.masks import encode_mask
 from engine.imaging.grid import Grid, bounding_box
-from engine.imaging.masks import encode_mask
-from engine.imaging.preparation import PREPARATION_VERSION
+from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.volume import LabelMap
 from engine.reporting import palette
-from engine.reporting.comparison import SCORE_COLUMNS
-from engine.workflows.finding import find_cases
-from engine.workflows.importing import import_case
-from engine.workflows.models import find_model
+from engine.reporting.case.comparison import SCORE_COLUMNS
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.cases.run import import_case
+from engine.workflows.models.runnable import find_model
 from tests.browser.canvas import choose, coloured, painted, pictures, slide
 from tests.support import phantom, reorient, save
 

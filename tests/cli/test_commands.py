@@ -12,7 +12,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from engine.evaluation.overlap import Overlap
-from engine.workflows import library
+from engine.workflows.cases import store as case_store
 from tests.support import (
     load,
     phantom,
@@ -98,7 +98,7 @@ def test_import_train_and_segment_with_the_new_model(run, tmp_path):
     (tmp_path / "cohort/cases.csv").write_text("case,split,grade\na,train,HGG\nb,val,\ngone,test,\n")
     for _ in range(2):
         assert "not found: gone" in run("import", tmp_path / "cohort", "--cohort", "mine").err
-    stored = [(case.name, case.split, case.attributes) for case in library.list_cases()]
+    stored = [(case.name, case.split, case.attributes) for case in case_store.list_cases()]
     assert stored == [("b", "val", {}), ("a", "train", {"grade": "HGG"})]
 
     run(

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from benchmarks.degrading import PATIENT
-from engine.workflows import library
+from engine.workflows.cases import store as case_store
 from tests.support import phantom, save, write_clinic_study, write_decathlon
 
 MARKS = ("synthetic", "4711093", "19610307", "1961-03-07")
@@ -21,7 +21,7 @@ def test_nothing_of_a_patient_is_stored_or_printed_and_the_key_gives_it_back(run
     write_clinic_study(export / "Synthetic_Phantom_19610307", ["flair"], SeriesDescription="FLAIR Synthetic")
     (export / "cases.csv").write_text("case,born,grade\nID4711093,1961-03-07,HGG\nID4711094,,LGG")
     printed = [run("import", export, "--cohort", "c") for _ in range(2)]
-    [case] = library.list_cases()
+    [case] = case_store.list_cases()
     assert (case.attributes, str(case.scan_date)) == ({"grade": "HGG"}, "2024-01-31")
     files = [path for path in home.rglob("*") if path.is_file()]
     stored = [
@@ -36,7 +36,7 @@ def test_nothing_of_a_patient_is_stored_or_printed_and_the_key_gives_it_back(run
 
     [row] = csv.DictReader(run("key", export).out.splitlines())
     assert (row["case"], row["patient_name"], row["patient_id"]) == (case.name, *list(PATIENT.values())[:2])
-    assert len(library.load_origin(case).dicom) == 38
+    assert len(case_store.load_origin(case).dicom) == 38
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_the_decathlon_is_fetched_resumed_checked_and_imported(run, mirror, home
     url, md5, starts = mirror
     assert "Run this again" in run("download", "msd", "--url", url, "--md5", md5, status=2).err
     assert "Imported 1 of 1" in run("download", "msd", "--url", url, "--md5", md5).out
-    [case] = library.cohort_cases("msd")
-    assert np.array_equal(library.load_case(case).reference.data, phantom().reference.data)
+    [case] = case_store.cohort_cases("msd")
+    assert np.array_equal(case_store.load_case(case).reference.data, phantom().reference.data)
     assert "and was removed" in run("download", "msd", "--url", url, status=2).err
     assert (starts, list((home / "downloads").iterdir())) == ([0, 5000, 0], [])

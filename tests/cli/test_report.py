@@ -10,13 +10,13 @@ import pypdfium2
 import pytest
 
 from engine.imaging.case import Case
-from engine.imaging.dicom import source_headers
-from engine.imaging.formats import open_image
+from engine.imaging.dicom.series import source_headers
+from engine.imaging.formats.images import open_image
 from engine.imaging.origin import Origin, Upload
 from engine.imaging.volume import LabelMap, Volume
-from engine.reporting.dicom_seg import encode_seg
-from engine.workflows import studies
-from engine.workflows.finding import find_cases
+from engine.reporting.case.dicom_seg import encode_seg
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.studies import store as studies
 from tests.support import load, phantom, reorient, save, shared, write_case, write_clinic_study
 
 

@@ -7,8 +7,8 @@ from sklearn import metrics
 
 from engine.evaluation.classification import auc, delong, indices
 from engine.evaluation.splits import patient_folds
-from engine.reporting import study_figures
-from engine.reporting.study_tables import paired_t
+from engine.reporting.studies import figures as study_figures
+from engine.reporting.studies.tables import paired_t
 
 # The example of the R package pROC: 100 times S100B, by WFNS grade, for good and then for poor outcomes.
 HAEMORRHAGES = (

@@ -15,7 +15,7 @@ from engine.evaluation.splits import split_patients
 from engine.evaluation.surface import score_surfaces
 from engine.imaging.grid import Grid
 from engine.imaging.volume import LabelMap, Volume
-from engine.workflows.scoring import MaskPair, score_pair
+from engine.workflows.benchmark.compute import MaskPair, score_pair
 from tests.support import shared
 
 

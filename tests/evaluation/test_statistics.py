@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from engine.evaluation import statistics
-from engine.evaluation.tumour_types import rules_for, tumour_type_of
+from engine.imaging.tumour_types import rules_for, tumour_type_of
 
 
 @given(

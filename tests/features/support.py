@@ -6,7 +6,7 @@ from engine.features.registry import Request
 from engine.imaging.case import Case
 from engine.imaging.grid import Grid
 from engine.imaging.volume import LabelMap, Volume
-from engine.workflows.extracting import extract
+from engine.workflows.features.compute import extract
 
 
 def case_of(inside, spacing_mm=(1, 1, 1), **scans):

@@ -8,8 +8,8 @@ import pytest
 from engine.errors import InputError
 from engine.features.registry import FEATURE_SETS, Request
 from engine.imaging.volume import Volume
-from engine.reporting.feature_pictures import picture_figures
-from engine.workflows.extracting import extract, picture
+from engine.reporting.features.pictures import picture_figures
+from engine.workflows.features.compute import extract, picture
 from tests.features.support import features, random_case
 from tests.support import phantom, read_folder, reorient, write_case
 

@@ -9,7 +9,7 @@ from scipy.stats import entropy
 
 from engine.features.names import NETWORK
 from engine.features.registry import Request
-from engine.workflows.extracting import extract
+from engine.workflows.features.compute import extract
 from tests.features.support import case_of, features, random_case, z_scores
 
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from skimage.measure import label
 from skimage.segmentation import felzenszwalb
 
-from engine.graphs.felzenszwalb import components
-from engine.graphs.mean_shift import modes
-from engine.graphs.merging import merge_small, relabelled
+from engine.graphs.algorithms.felzenszwalb import components
+from engine.graphs.algorithms.mean_shift import modes
+from engine.graphs.algorithms.merging import merge_small, relabelled
+from engine.graphs.algorithms.seeds import smoothed
 from engine.graphs.methods import METHODS, Target, supervoxels
 from engine.graphs.quality import reference_measures
-from engine.graphs.seeds import smoothed
 from tests.support import phantom
 
 each_method = pytest.mark.parametrize("method", METHODS)

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.evaluation.overlap import Overlap
+from engine.graphs.algorithms.seeds import lattice_cells
 from engine.graphs.quality import paper_measures, reference_measures, without_outliers
-from engine.graphs.seeds import lattice_cells
 from engine.imaging.grid import Grid
 from engine.imaging.volume import LabelMap
 

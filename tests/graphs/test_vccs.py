@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage.measure import label
 
-from engine.graphs.connectivity import make_connected
+from engine.graphs.algorithms.connectivity import make_connected
+from engine.graphs.algorithms.vccs import vccs
 from engine.graphs.methods import seed_spacing_mm
-from engine.graphs.vccs import vccs
 from engine.imaging.naming import SEQUENCES
-from engine.imaging.preparation import prepare
+from engine.imaging.preprocessing.preparation import prepare
 from tests.support import phantom
 
 

@@ -7,7 +7,7 @@ from skimage import exposure, morphology
 from torch.nn import functional
 
 from engine.imaging.naming import SEQUENCES
-from engine.imaging.preparation import prepare
+from engine.imaging.preprocessing.preparation import prepare
 from engine.learning.losses import boundary_loss, morphological_gradient, region_loss
 from engine.learning.muon import orthogonalised
 from engine.learning.patches import Augmentation, Scene

@@ -6,12 +6,12 @@ import torch
 
 from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
-from engine.imaging.image_file import NamedFile
-from engine.imaging.preparation import prepare
-from engine.imaging.reading import read_case
+from engine.imaging.formats.image_file import NamedFile
+from engine.imaging.loading.reading import read_case
+from engine.imaging.preprocessing.preparation import prepare
 from engine.segmenters.loading import build_segmenter, preset_settings
-from engine.workflows.models import find_model
-from engine.workflows.segmenting import segment
+from engine.workflows.models.runnable import find_model
+from engine.workflows.segmentation.compute import segment
 from tests.support import THREE_LESIONS, dice, phantom, shared, tiny_settings
 
 

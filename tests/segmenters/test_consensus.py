@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from engine.imaging.grid import Grid, regrid
-from engine.imaging.preparation import PreparedCase
+from engine.imaging.preprocessing.preparation import PreparedCase
 from engine.imaging.volume import LabelMap, Volume
 from engine.segmenters.consensus import Vote, fuse, weights_of
 from engine.segmenters.protocol import Prediction
-from engine.workflows.models import find_model
-from engine.workflows.segmenting import segment
+from engine.workflows.models.runnable import find_model
+from engine.workflows.segmentation.compute import segment
 from tests.support import phantom
 
 GRID = Grid((30, 30, 30), np.eye(4))

@@ -9,13 +9,13 @@ import torch
 from safetensors.torch import load
 
 from engine.imaging.grid import regrid
-from engine.imaging.preparation import prepare
+from engine.imaging.preprocessing.preparation import prepare
 from engine.learning.cards import WEIGHTS_FILE
 from engine.learning.loop import Trainer
 from engine.segmenters.loading import build_segmenter, changed_settings, encode_weights, preset_settings
 from engine.segmenters.registry import ARCHITECTURES, CONSENSUS, DEFAULT_MODEL
-from engine.workflows.models import PRETRAINED, find_model
-from engine.workflows.segmenting import segment
+from engine.workflows.models.runnable import PRETRAINED, find_model
+from engine.workflows.segmentation.compute import segment
 from tests.support import THREE_LESIONS, dice, phantom, tiny_settings
 
 SHIPPED = [name for name in ARCHITECTURES if (PRETRAINED / name).exists()]

@@ -10,14 +10,14 @@ import torch
 
 from engine.errors import InputError
 from engine.evaluation.overlap import Overlap
-from engine.imaging.preparation import prepare
+from engine.imaging.preprocessing.preparation import prepare
 from engine.learning import devices
 from engine.learning.cards import version_of
 from engine.learning.loop import Trainer
 from engine.segmenters import cascade_unet, patch_model
 from engine.segmenters.loading import build_segmenter, load_segmenter, preset_settings
 from engine.segmenters.registry import ARCHITECTURES
-from engine.workflows.models import PRETRAINED
+from engine.workflows.models.runnable import PRETRAINED
 from tests.support import phantom, tiny_settings
 
 SHIPPED = [name for name in ARCHITECTURES if (PRETRAINED / name).exists()]

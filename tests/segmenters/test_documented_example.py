@@ -5,9 +5,9 @@ import sys
 
 import engine.segmenters
 from engine.segmenters.registry import ARCHITECTURES, Architecture
-from engine.workflows.runs import TrainingRequest
-from engine.workflows.segmenting import segment
-from engine.workflows.training import train_model
+from engine.workflows.segmentation.compute import segment
+from engine.workflows.training.run import train_model
+from engine.workflows.training.store import TrainingRequest
 from tests.support import ROOT, dice, phantom, store_phantoms
 
 

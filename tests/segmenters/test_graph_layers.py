@@ -4,8 +4,8 @@ import pytest
 import torch
 from torch_geometric.nn import ChebConv
 
-from engine.segmenters.graph_layers import Adjacency, ChebyshevLayer, SageLayer
-from engine.segmenters.node_sets import Nodes
+from engine.segmenters.layers.graph_convolutions import Adjacency, ChebyshevLayer, SageLayer
+from engine.segmenters.layers.node_sets import Nodes
 
 # A path 0 - 1 - 2, and node 3 alone.
 EDGES = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])

@@ -7,11 +7,11 @@ from torch import nn
 
 from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
-from engine.imaging.preparation import prepare
+from engine.imaging.preprocessing.preparation import prepare
 from engine.learning.loop import Trainer
 from engine.segmenters.loading import build_segmenter, load_segmenter, preset_settings
 from engine.segmenters.vsa_gcnn import attend_within_patches
-from engine.workflows.models import find_model
+from engine.workflows.models.runnable import find_model
 from tests.support import THREE_LESIONS, phantom, tiny_settings
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.scribbles import trial
 from engine.imaging.grid import Grid
-from engine.imaging.preparation import prepare
+from engine.imaging.preprocessing.preparation import prepare
 from engine.imaging.strokes import Stroke
 from engine.segmenters.scribble import REACH_MM, Scribbler
 from tests.support import phantom

@@ -1,0 +1,1 @@
+"""What a clinician asks of a mask: sizes, side, and change over time."""

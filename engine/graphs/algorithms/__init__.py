@@ -1,0 +1,1 @@
+"""Supervoxel algorithms, one a file, and the steps that they share."""

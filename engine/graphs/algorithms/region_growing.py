@@ -1,0 +1,61 @@
+"""Seeded region growing (Adams and Bischof 1994).
+
+From a lattice of seeds, the free voxel that is most like the mean of a region beside it joins next.
+"""
+
+import numpy as np
+from numba import njit
+
+from engine.graphs.algorithms.connectivity import connected_pieces
+from engine.graphs.algorithms.seeds import gradient_magnitude, seed_labels
+from engine.graphs.methods import Target
+
+_FREE, _OUTSIDE = -1, -2
+_LEVELS, _LEVELS_PER_DEVIATION = 2048, 128
+
+
+def cut(channels: np.ndarray, mask: np.ndarray, target: Target) -> np.ndarray:
+    seeds = seed_labels(gradient_magnitude(channels), mask, target.count, target.spacing(mask))
+    labels = np.pad(np.where(mask, seeds, np.int32(_OUTSIDE)), 1, constant_values=_OUTSIDE)
+    values = np.pad(np.moveaxis(channels, 0, -1), [(1, 1)] * 3 + [(0, 0)])
+    _grow(labels, np.ascontiguousarray(values).reshape(labels.size, -1), int(np.count_nonzero(mask)))
+    # Adding one makes what is still free, on islands that have no seed, a cluster of its own.
+    return connected_pieces(labels[1:-1, 1:-1, 1:-1] + 1, channels)[0]
+
+
+@njit(cache=True, nogil=True)
+def _grow(volume: np.ndarray, values: np.ndarray, voxel_count: int) -> None:
+    """The queue is a list for each level of difference, first in first out, so time is linear."""
+    labels, width, area = volume.ravel(), volume.shape[2], volume.shape[1] * volume.shape[2]
+    sums, sizes = np.zeros((labels.max() + 1, values.shape[1])), np.zeros(labels.max() + 1)
+    offered = np.full(labels.size, _LEVELS, np.int16)
+    entries = np.empty((4 * voxel_count, 3), np.int32)  # voxel, region, next; a face is offered once
+    heads, tails, used, level = np.full(_LEVELS, -1), np.full(_LEVELS, -1), 0, 0
+    for seed in np.flatnonzero(labels >= 0):
+        entries[used, 0], entries[used, 1], entries[used, 2] = seed, labels[seed], heads[0]
+        heads[0], tails[0], labels[seed], used = used, 0, _FREE, used + 1
+    while level < _LEVELS:
+        if heads[level] < 0:
+            level += 1
+            continue
+        voxel, region, heads[level] = entries[heads[level]]
+        if labels[voxel] != _FREE:
+            continue
+        labels[voxel] = region
+        sizes[region] += 1
+        for channel in range(values.shape[1]):
+            sums[region, channel] += values[voxel, channel]
+        for beside in (voxel - 1, voxel + 1, voxel - width, voxel + width, voxel - area, voxel + area):
+            if labels[beside] != _FREE:
+                continue
+            square = 0.0
+            for channel in range(values.shape[1]):
+                square += (values[beside, channel] - sums[region, channel] / sizes[region]) ** 2
+            cost = min(int(np.sqrt(square) * _LEVELS_PER_DEVIATION), _LEVELS - 1)
+            if cost < offered[beside]:
+                entries[used, 0], entries[used, 1], entries[used, 2] = beside, region, -1
+                if heads[cost] < 0:
+                    heads[cost] = used
+                else:
+                    entries[tails[cost], 2] = used
+                offered[beside], tails[cost], level, used = cost, used, min(level, cost), used + 1

@@ -1,0 +1,1 @@
+"""DICOM series, and whose they are."""

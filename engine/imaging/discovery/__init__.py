@@ -1,0 +1,1 @@
+"""Finding cases among a user's files."""

@@ -1,0 +1,76 @@
+"""Reading and writing NIfTI. nibabel parses headers; isal does the gzip, which is most of the time."""
+
+import logging
+import math
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from isal import igzip
+
+from engine.imaging.formats.image_file import ImageFile, explained
+from engine.imaging.grid import Grid
+
+# nibabel loads pydicom if it can, for what we never ask of it, which adds 0.2 s to every command.
+_blocked = sys.modules.setdefault("pydicom", None) is None  # type: ignore[arg-type]
+try:
+    import nibabel as nib
+    from nibabel.filebasedimages import ImageFileError
+    from nibabel.spatialimages import HeaderDataError
+finally:
+    if _blocked:
+        del sys.modules["pydicom"]
+
+_MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIfTI's codes for metres and microns
+
+# nibabel prints each header field that it mends.
+logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)
+
+
+def open_nifti(path: Path, name: str) -> ImageFile:
+    """Position comes from the sform, else the qform, else the voxel sizes alone."""
+    with explained(name, (ImageFileError, HeaderDataError), "NIfTI"):
+        image: Any = nib.load(path)
+        if not isinstance(image, nib.Nifti1Pair):
+            raise ImageFileError(name)
+        header: Any = image.header
+        sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
+    affine = np.array(image.affine)
+    affine[:3] *= _MM_PER_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
+    disagree = sform is not None and qform is not None and not np.allclose(sform, qform, atol=0.01)
+    return ImageFile(
+        name,
+        tuple(int(size) for size in image.shape),
+        image.get_data_dtype(),
+        affine,
+        partial(_volume, image),
+        has_orientation=sform is not None or qform is not None,
+        doubts=(f"{name} has a qform and an sform that disagree. The sform is used.",) * disagree,
+        description=header["descrip"].item().decode("ascii", "replace"),
+    )
+
+
+def _volume(image: Any, number: int) -> np.ndarray:
+    proxy, path = image.dataobj, image.file_map["image"].filename
+    size = math.prod(image.shape[:3]) * proxy.dtype.itemsize
+    opener: Any = igzip.open if path.lower().endswith(".gz") else open
+    with opener(path, "rb") as file:
+        file.seek(proxy.offset + number * size)
+        raw = file.read(size)
+        file.read(1)  # reaching the end is what checks gzip's checksum
+    data = np.frombuffer(raw, proxy.dtype).reshape(image.shape[:3], order="F")
+    if (proxy.slope, proxy.inter) == (1, 0):
+        return data
+    return np.asarray(data.astype(np.float32) * np.float32(proxy.slope) + np.float32(proxy.inter))
+
+
+def encode_nifti(data: np.ndarray, grid: Grid, description: str = "") -> bytes:
+    """The bytes of a .nii.gz file, the same each time."""
+    image: Any = nib.Nifti1Image(data, grid.affine, dtype=data.dtype)
+    image.set_qform(grid.affine, code="scanner")
+    image.set_sform(grid.affine, code="scanner")
+    image.header.set_xyzt_units("mm")
+    image.header["descrip"] = description
+    return igzip.compress(image.to_bytes(), compresslevel=1, mtime=0)

@@ -1,0 +1,1 @@
+"""From a found case's files to a checked `Case`."""

@@ -1,0 +1,1 @@
+"""One case: its report, and its models side by side."""

@@ -1,0 +1,1 @@
+"""Features as tables, charts and words."""

@@ -1,0 +1,1 @@
+"""A study's tables, charts and sentences, and classifiers' estimates."""

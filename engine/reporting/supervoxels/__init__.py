@@ -1,0 +1,1 @@
+"""Supervoxels' measures as tables and charts."""

@@ -1,0 +1,1 @@
+"""Reading spreadsheets, and screening their columns."""

@@ -1,0 +1,1 @@
+"""Scoring masks, and ranking models on a cohort."""

@@ -1,0 +1,1 @@
+"""Finding, importing, listing and deleting cases."""

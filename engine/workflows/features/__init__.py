@@ -1,0 +1,1 @@
+"""Computing a tumour's features."""

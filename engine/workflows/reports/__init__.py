@@ -1,0 +1,1 @@
+"""A case's report for clinicians."""

@@ -1,0 +1,44 @@
+"""A case's report as files."""
+
+import json
+from collections.abc import Callable
+
+from engine.imaging.formats.masks import encode_mask
+from engine.reporting.case.report import CaseReport
+from engine.reporting.tables import to_csv
+
+
+def as_pdf(report: CaseReport) -> bytes:
+    from engine.reporting.case.pdf import case_pdf
+
+    return case_pdf(report)
+
+
+def as_json(report: CaseReport) -> bytes:
+    return json.dumps(report.plain(), indent=2, ensure_ascii=False).encode()
+
+
+def as_csv(report: CaseReport) -> bytes:
+    return to_csv(report.rows()).encode()
+
+
+def as_nifti(report: CaseReport) -> bytes:
+    return encode_mask(report.case.output.returned(report.mask))
+
+
+def as_seg(report: CaseReport) -> bytes:
+    from engine.reporting.case.dicom_seg import encode_seg
+
+    return encode_seg(
+        report.case, report.mask, report.patient or report.case.name, report.source, report.version
+    )
+
+
+FILES: dict[str, tuple[str, Callable[[CaseReport], bytes]]] = {
+    ".pdf": ("Report as PDF", as_pdf),
+    ".json": ("Measurements as JSON", as_json),
+    ".csv": ("Measurements as CSV", as_csv),
+    ".nii.gz": ("Outline as NIfTI", as_nifti),
+    ".dcm": ("Outline as DICOM SEG", as_seg),
+}
+"""By suffix: a title, and what makes the content."""

@@ -1,0 +1,1 @@
+"""A case's masks: drawn by a model, imported, or corrected."""

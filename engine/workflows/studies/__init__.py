@@ -1,0 +1,1 @@
+"""Comparing classifiers on a table or a cohort."""

@@ -1,0 +1,1 @@
+"""Cutting cases into supervoxels, and measuring them."""

@@ -1,0 +1,1 @@
+"""Training segmenters, and searching for their settings."""

@@ -1,0 +1,1 @@
+"""The parts of one screen, in a folder named after it."""

@@ -1,0 +1,1 @@
+"""The scan viewer, and its JavaScript."""

@@ -1,0 +1,157 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from db import cases
+from engine.errors import InputError
+from engine.workflows.benchmark import shipped_results
+from engine.workflows.benchmark import tables as benchmark_tables
+from engine.workflows.benchmark.cohort import list_cohorts, read_cohort
+from engine.workflows.benchmark.run import run_benchmark
+from engine.workflows.benchmark.selection import Selection
+from engine.workflows.benchmark.store import Benchmark
+from engine.workflows.cases import store as case_store
+from engine.workflows.cases.finding import find_cases
+from engine.workflows.cases.run import import_case
+from engine.workflows.cases.store import SHIPPED_COHORT
+from engine.workflows.models.runnable import is_shipped, runnable_models
+from engine.workflows.segmentation import imported_masks
+from engine.workflows.segmentation import run as results
+from engine.workflows.training.run import train_model
+from engine.workflows.training.splits import split_cohort
+from engine.workflows.training.store import TrainingRequest
+from tests.support import (
+    SAMPLE,
+    load,
+    phantom,
+    reorient,
+    save,
+    shared,
+    store_mask,
+    store_phantom,
+    store_phantoms,
+    tiny_settings,
+    truncate,
+)
+
+
+def store_repeat(tmp_path, original, name, cohort="phantoms", **details):
+    """Renamed, stored in another axis order, and brighter."""
+    for path in shutil.copytree(tmp_path / original, tmp_path / name).iterdir():
+        data = load(path)
+        reorient(
+            save(path, data if "seg" in path.name else data * 3.5, phantom(spacing_mm=4.0).grid.affine), "SLP"
+        )
+    return import_case(replace(find_cases(tmp_path / name)[0], details=details), cohort)
+
+
+def test_results_are_reused_and_failures_are_misses_with_a_reason(tmp_path, monkeypatch):
+    good, damaged = store_phantoms(tmp_path)
+    store_mask(good, "reader", phantom(spacing_mm=4.0).reference.data)
+    scan = cases.folder_of(damaged) / damaged.files["t2"]["stored"]
+    whole = scan.read_bytes()
+    truncate(scan)
+    selection = Selection("phantoms", ["unet-2d", "reader"])
+    assert len(Benchmark(selection).pending) == 2
+
+    benchmark = run_benchmark(selection)
+    rows = {(row["case"], row["model"], row["region"]): row for row in benchmark_tables.score_rows(benchmark)}
+    assert len(rows) == 2 * 2 * 5
+    assert rows["train-case", "unet-2d", "WT"]["dice"] > 0.7
+    assert 0 < rows["train-case", "unet-2d", "WT"]["calibration_error"] < 0.5
+    assert (rows["train-case", "unet-2d", "TC"]["status"], rows["val-case", "unet-2d", "TC"]["dice"]) == (
+        "not assessable",
+        None,
+    )
+    for model, reason in (("unet-2d", "is truncated"), ("reader", "has no mask for val-case")):
+        missed = rows["val-case", model, "WT"]
+        assert (missed["status"], missed["dice"], missed["hd95_mm"], missed["lesions_missed"]) == (
+            "failed",
+            0,
+            374,
+            1,
+        )
+        assert missed["volume_error_ml"] == -damaged.reference_volumes_ml["WT"]
+        assert reason in missed["failure"]
+    assert rows["val-case", "reader", "WT"]["calibration_error"] is None
+    assert benchmark.contestants[1].notes == ("training overlap unknown", "failed on 1 of 2 cases")
+
+    scan.write_bytes(whole)
+    assert run_benchmark(selection).failure(damaged, "unet-2d") is None
+    monkeypatch.setattr(results, "segment", None)
+    assert run_benchmark(selection).measured("dice", "WT").names == ["unet-2d", "reader"]
+
+
+def test_a_renamed_training_patient_is_left_out_and_a_namesake_is_not(tmp_path):
+    store_phantoms(tmp_path)
+    model = train_model(
+        TrainingRequest("cnn", "phantoms", changes={**tiny_settings("cnn"), "recipe.epochs": 1})
+    )
+    repeat = store_repeat(tmp_path, "train-case", "renamed", "other", patient="p")
+    assert "has the same scans as train-case (phantoms)" in case_store.repeats_of(repeat)
+    for name, seed, patient in (("val-case", 7, "q"), ("follow-up", 8, "p")):
+        store_phantom(tmp_path / "more", name, seed, "other", patient=patient)
+
+    benchmark = Benchmark(Selection("other", [model.name, "cnn"]))
+    assert ([case.name for case in benchmark.pending], list(benchmark.left_out.values())) == (
+        ["val-case"],
+        [2],
+    )
+    assert len(Benchmark(Selection("other", ["cnn"])).pending) == 3
+    assert Benchmark(Selection("other", [model.name], include_seen=True)).seen_included == 2
+    with pytest.raises(InputError, match="2 whose patient a compared model has seen"):
+        run_benchmark(Selection("phantoms", [model.name]))
+
+
+def test_what_the_user_declares_of_imported_masks_counts_too(tmp_path):
+    [row] = store_phantoms(tmp_path, "test")
+    store_mask(row, "reader", phantom(spacing_mm=4.0).reference.data)
+    imported_masks.declare_overlap("reader", "phantoms", "yes")
+    assert Benchmark(Selection("phantoms", ["reader"])).cases == []
+
+
+def test_a_repeat_never_trains_while_its_twin_is_held_out(tmp_path):
+    store_phantoms(tmp_path, "train", "val", "test")
+    store_repeat(tmp_path, "test-case", "again", split="train")
+    assert [[row.name for row in rows] for rows in split_cohort("phantoms", 0, "cnn")] == [
+        ["train-case"],
+        ["val-case"],
+    ]
+
+
+def test_lesion_rules_follow_the_tumour_type_even_when_it_changes(tmp_path):
+    for seed, name in enumerate("ab"):
+        store_mask(
+            store_phantom(tmp_path, name, seed, tumour_type="GBM"),
+            "reader",
+            phantom(seed, 4.0).reference.data,
+        )
+    store_phantom(tmp_path, "b", 1, tumour_type="Mets")
+    assert read_cohort("phantoms").tumour_types() == ["glioma", "metastasis"]
+    selection = Selection("phantoms", ["reader", "unet-2d"], tumour_type="metastasis")
+    assert [case.name for case in Benchmark(Selection("phantoms", ["reader"])).pending] == ["b"]
+    benchmark = run_benchmark(selection)
+    assert {(row["case"], row["rules"]) for row in benchmark_tables.score_rows(benchmark)} == {
+        ("b", "metastasis")
+    }
+    assert benchmark.contestants[1].notes == ("trained on glioma, not metastasis",)
+
+
+def test_the_shipped_results_are_of_the_shipped_models_and_are_no_stored_cases():
+    assert list_cohorts() == list_cohorts() == [SHIPPED_COHORT]
+    benchmark = Benchmark(Selection(SHIPPED_COHORT))
+    assert [model.name for model in benchmark.models] == list(filter(is_shipped, runnable_models()))
+    assert (len(benchmark.cases), benchmark.left_out, benchmark.prediction_ids.min() > 0) == (20, {}, True)
+    assert (case_store.list_cases(), case_store.list_cohorts(), case_store.models_run()) == ([], [], {})
+    assert shipped_results.case_with_scans(benchmark.cases[0].id) is None
+
+
+def test_a_shipped_result_is_what_the_model_gives_today():
+    row = import_case(find_cases(shared(f"sample/{SAMPLE.name}"))[0], "mine")
+    ours = run_benchmark(Selection("mine", ["cascade-unet", "vsa-gcnn"]))
+    shipped = Benchmark(Selection(SHIPPED_COHORT, ours.selection.models))
+    [at] = [at for at, case in enumerate(shipped.cases) if case.name == row.name]
+    assert shipped_results.case_with_scans(shipped.cases[at].id).id == row.id
+    assert np.allclose(ours.values("dice", "mean")[0], shipped.values("dice", "mean")[at], atol=0.005)
