@@ -15,7 +15,7 @@ import numpy as np
 import typer
 
 from benchmarks.support.timing import time_command, warm_seconds
-from engine.features.registry import FEATURE_SETS, Request
+from engine.features.registry import FEATURE_SETS, FeatureRequest
 from engine.features.tumour import Scan
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.formats.nifti import encode_nifti
@@ -23,7 +23,7 @@ from engine.imaging.loading.reading import read_case
 from engine.workflows.cases.finding import find_cases
 from engine.workflows.features.compute import extract, extract_files
 
-_ONE_SEQUENCE = Request("radiomics", sequences=["t1ce"])
+_ONE_SEQUENCE = FeatureRequest("radiomics", sequences=["t1ce"])
 
 
 def against_peers(found: FoundCase, peers: dict[str, Path], scratch: Path) -> dict[str, float]:
@@ -54,7 +54,7 @@ def against_peers(found: FoundCase, peers: dict[str, Path], scratch: Path) -> di
     for name in FEATURE_SETS:
         print(
             f"  {name}, all its sequences, from files: "
-            f"{warm_seconds(partial(extract_files, found, Request(name)), 1):.2f} s"
+            f"{warm_seconds(partial(extract_files, found, FeatureRequest(name)), 1):.2f} s"
         )
     return ratios
 

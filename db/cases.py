@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import delete, select, update
 
 from db.connection import changing, transaction
-from db.files import remove_folder, room
+from db.files import data_dir, remove_folder
 from db.tables import CaseRow
 from engine.errors import InputError
 
@@ -21,7 +21,7 @@ _FINGERPRINTS = (
 
 
 def folder_of(case: CaseRow) -> Path:
-    return room("cases") / case.folder
+    return data_dir("cases") / case.folder
 
 
 def get(case_id: int) -> CaseRow | None:

@@ -11,7 +11,7 @@ from sqlalchemy import URL, Engine, create_engine, event, select, update
 from sqlalchemy.exc import ArgumentError, DatabaseError, OperationalError
 from sqlalchemy.orm import Session
 
-from db.files import new_name, room
+from db.files import data_dir, new_name
 from db.schema import SCHEMA_REVISION, migrate, revision_of, snapshot
 from db.tables import StateRow
 from engine.errors import InputError
@@ -22,7 +22,7 @@ DATABASE_FILE = "tumorboard.sqlite"
 def current_engine() -> Engine:
     return _engine(
         os.environ.get("TUMORBOARD_DATABASE_URL")
-        or URL.create("sqlite", database=str(room() / DATABASE_FILE))
+        or URL.create("sqlite", database=str(data_dir() / DATABASE_FILE))
     )
 
 
@@ -67,10 +67,10 @@ def _engine(url: str | URL) -> Engine:
             "TUMORBOARD_DATABASE_URL cannot be used. Give it as postgresql://user:password@host/database, "
             'and in Tumorboard\'s folder run: pip install ".[cluster]"'
         ) from error
-    with FileLock(room() / "migration.lock"):
+    with FileLock(data_dir() / "migration.lock"):
         if (revision := revision_of(engine, "The database")) != SCHEMA_REVISION:
             if revision is not None:
-                snapshot(engine, room("backups") / f"schema-{revision}.sqlite")
+                snapshot(engine, data_dir("backups") / f"schema-{revision}.sqlite")
             migrate(engine)
         if engine.dialect.name == "sqlite":
             engine.dispose()

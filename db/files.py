@@ -19,7 +19,7 @@ def home() -> Path:
     return Path(named).expanduser().absolute() if named else platformdirs.user_data_path("tumorboard", False)
 
 
-def room(name: str = "") -> Path:
+def data_dir(name: str = "") -> Path:
     """A folder of the home, made if need be, that only this user can reach."""
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     (home() / name).mkdir(mode=0o700, exist_ok=True)

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.exc import IntegrityError
 
 from db.connection import changing, transaction
-from db.files import room
+from db.files import data_dir
 from db.tables import CaseRow, LesionRow, PredictionRow, ScoreRow
 
 IMPORTED = "imported"
@@ -125,4 +125,4 @@ def _remove(which: ColumnElement[bool], instead: Iterable[PredictionRow] = ()) -
         session.add_all(instead)
     for folder, *names in removed:
         for name in filter(None, names):
-            (room("cases") / folder / name).unlink(missing_ok=True)
+            (data_dir("cases") / folder / name).unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from sqlalchemy import Engine, delete, select
 
 from db.connection import transaction
-from db.files import remove_folder, room
+from db.files import data_dir, remove_folder
 from db.tables import CaseRow, JobRow, PredictionRow
 
 
@@ -38,7 +38,7 @@ def sweep(older_than_seconds: float) -> None:
     Only marked folders go: any other that has no row may be another database's.
     """
     patterns = ("cases/*.unfinished", "*/.*.partial", "*/*/.*.partial")
-    for path in [path for pattern in patterns for path in room().glob(pattern)]:
+    for path in [path for pattern in patterns for path in data_dir().glob(pattern)]:
         with suppress(FileNotFoundError):
             if time.time() - path.stat().st_mtime < older_than_seconds:
                 continue

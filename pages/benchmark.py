@@ -9,11 +9,12 @@ from engine.evaluation.metrics import METRICS
 from engine.reporting.benchmark.figures import means_with_intervals
 from engine.reporting.benchmark.leaderboard import as_text, latex_table
 from engine.reporting.benchmark.methods_text import exclusions
-from engine.reporting.benchmark.standings import REGION_CHOICES, Measured, caveats, counted, headline
+from engine.reporting.benchmark.standings import REGION_CHOICES, Measured, caveats, headline
 from engine.reporting.tables import table_html
 from engine.segmenters.registry import DEFAULT_COMPARISON
+from engine.wording import counted
 from engine.workflows.benchmark import tables as benchmark_tables
-from engine.workflows.benchmark.cohort import list_cohorts, read_cohort
+from engine.workflows.benchmark.cohort import benchmark_cohorts, read_cohort
 from engine.workflows.benchmark.selection import Selection
 from engine.workflows.benchmark.store import Benchmark, benchmark_of
 from engine.workflows.cases.store import SHIPPED_COHORT
@@ -37,7 +38,7 @@ COLUMNS = (
 def choose() -> tuple[Benchmark, str, str]:
     """With the measure and the region."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        cohort = read_cohort(addressed(st.selectbox, "Cohort", list_cohorts(), "cohort", pinned=True))
+        cohort = read_cohort(addressed(st.selectbox, "Cohort", benchmark_cohorts(), "cohort", pinned=True))
         split = addressed(st.selectbox, "Patients", [ALL_SPLITS, *cohort.splits], "split")
         selection = Selection(cohort.name, split=None if split == ALL_SPLITS else split)
         if len(types := cohort.tumour_types(selection.split)) > 1:

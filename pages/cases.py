@@ -4,8 +4,9 @@ import streamlit as st
 
 from engine.workflows.cases import store as case_store
 from engine.workflows.jobs import queue as jobs
-from pages.views.cases.case_list import case_list, open_case
+from pages.views.cases.case_list import case_list
 from pages.views.cases.upload import clear_upload_form, upload_form
+from pages.widgets.case_labels import open_case
 from pages.widgets.job_progress import follow, followed_job, problems_of, show_progress
 from pages.widgets.page import heading, lead, notice, page, shown_errors
 

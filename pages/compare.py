@@ -11,9 +11,9 @@ from engine.workflows.cases.store import StoredCase
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.models.catalogue import all_models
 from engine.workflows.segmentation import store as comparing
-from pages.views.cases.case_list import SYNTHETIC
 from pages.views.compare.preparation_steps import show_steps
 from pages.widgets.case_choice import choose_case
+from pages.widgets.case_labels import SYNTHETIC
 from pages.widgets.job_progress import follow, followed_job, show_outcome, show_progress
 from pages.widgets.page import PAGES, file_stem, lead, notice, page, small_print
 from pages.widgets.viewer.component import viewer

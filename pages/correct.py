@@ -9,8 +9,8 @@ from engine.workflows.cases.store import StoredCase
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.reports.store import Outline
 from engine.workflows.segmentation import store as comparing
-from pages.views.cases.case_list import SYNTHETIC
 from pages.widgets.case_choice import ask_for_a_case, choose_case
+from pages.widgets.case_labels import SYNTHETIC
 from pages.widgets.page import PAGES, addressed, lead, notice, page, shown_errors, small_print
 from pages.widgets.viewer.component import answer_strokes, viewer
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from engine.features.registry import FEATURE_SETS, Request
+from engine.features.registry import FEATURE_SETS, FeatureRequest
 from engine.imaging.naming import ROLE_TITLES, SEQUENCES
 from engine.imaging.volume import STRUCTURE_TITLES
 from engine.reporting.features.tables import REFERENCE_MASK
@@ -51,7 +51,7 @@ with page("Features"):
                 changes = choose_settings(FEATURE_SETS[name].settings, name)
         show_notices(chosen)
         answer = features_view(
-            FeatureStore(Request(name, region, sequences, changes), models.get(mask)), chosen
+            FeatureStore(FeatureRequest(name, region, sequences, changes), models.get(mask)), chosen
         )
         with title:
             lead(answer)

@@ -15,8 +15,8 @@ from engine.workflows.cases.store import StoredCase
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.reports.files import FILES
 from engine.workflows.reports.store import Outline, stored_report
-from pages.views.cases.case_list import case_label
 from pages.widgets.case_choice import ask_for_a_case
+from pages.widgets.case_labels import case_label
 from pages.widgets.job_progress import problems_of, show_progress
 from pages.widgets.page import (
     PAGES,

@@ -21,7 +21,7 @@ from engine.imaging.phantom import make_phantom
 from engine.segmenters.registry import ARCHITECTURES
 from engine.workflows.cases.finding import find_cases
 from engine.workflows.cases.run import import_case
-from engine.workflows.segmentation.run import import_mask
+from engine.workflows.segmentation.mask_import import import_mask
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"

@@ -18,7 +18,7 @@ _LEAST_FITS_FOR_PROCESSES = 2000  # starting them takes seconds
 
 
 @dataclass
-class Crossed:
+class CrossValidation:
     """One pipeline's answers for every row."""
 
     chances: np.ndarray
@@ -42,7 +42,7 @@ def cross_validate(
     seed: int,
     progress: Callable[[float], None] = lambda share: None,
     trainable: np.ndarray | None = None,
-) -> dict[str, Crossed]:
+) -> dict[str, CrossValidation]:
     """With `trainable`, the rows for a final model, the answers are also explained, if not too many."""
     tested = [folds == fold for fold in np.unique(folds)]
     explain = trainable is not None and len(folds) <= MOST_ROWS_EXPLAINED
@@ -55,8 +55,10 @@ def cross_validate(
     processes = (
         int(os.environ.get("OMP_NUM_THREADS") or cpu_count()) if fits >= _LEAST_FITS_FOR_PROCESSES else 1
     )
-    results: Iterator[dict[str, Crossed]] = Parallel(min(processes, count), return_as="generator")(tasks)
-    crossed: dict[str, Crossed] = {}
+    results: Iterator[dict[str, CrossValidation]] = Parallel(min(processes, count), return_as="generator")(
+        tasks
+    )
+    crossed: dict[str, CrossValidation] = {}
     for index, parts in enumerate(results):
         progress((index + 1) / count)
         for name, part in parts.items():
@@ -64,11 +66,11 @@ def cross_validate(
                 crossed[name].final = part.by_fold[0]
             else:
                 blank = np.zeros((len(folds), part.chances.shape[1]))
-                _merge(crossed.setdefault(name, Crossed(blank, blank.copy())), part, tested[index])
+                _merge(crossed.setdefault(name, CrossValidation(blank, blank.copy())), part, tested[index])
     return crossed
 
 
-def _merge(whole: Crossed, part: Crossed, rows: np.ndarray) -> None:
+def _merge(whole: CrossValidation, part: CrossValidation, rows: np.ndarray) -> None:
     whole.chances[rows], whole.shares[rows] = part.chances, part.shares
     whole.by_fold += part.by_fold
     for name in ("shap", "at_weights", "other_masks"):
@@ -78,17 +80,19 @@ def _merge(whole: Crossed, part: Crossed, rows: np.ndarray) -> None:
 
 def _fold(
     plan: Plan, training: Samples, test: Samples | None, seed: int, explain: bool
-) -> Mapping[str, Crossed]:
-    found: dict[str, Crossed] = {}
+) -> Mapping[str, CrossValidation]:
+    found: dict[str, CrossValidation] = {}
     with config_context(skip_parameter_validation=True):
         for name, pipeline in tuned_pipelines(plan, training, seed).items():
             if test is None:
-                found[name] = Crossed(np.empty(0), np.empty(0), [pipeline])
+                found[name] = CrossValidation(np.empty(0), np.empty(0), [pipeline])
                 continue
             model = Fitted(pipeline, training, seed)
             places = test.positions(model.columns)
             values, is_first = test.values[:, places], not found
-            found[name] = part = Crossed(model.chances(values, test.branches), model.shares, [pipeline])
+            found[name] = part = CrossValidation(
+                model.chances(values, test.branches), model.shares, [pipeline]
+            )
             if explain:
                 part.shap = dict(
                     zip(model.columns, model.shap_values(values, test.branches).swapaxes(0, 1), strict=True)

@@ -41,7 +41,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Member:
+class Voter:
     selector: str
     classifier: str
     setting: dict[str, Any]
@@ -52,7 +52,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Pipeline:
-    members: list[Member]
+    members: list[Voter]
     """One, or the vote's two."""
     weights: list[float]
     """Of the first member, on each of EDPK's two branches."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from engine.classifiers.plans import CLASSIFIERS, LESION_COUNT, Plan
-from engine.features.registry import Request
+from engine.features.registry import FeatureRequest
 from engine.imaging.naming import ROLE_TITLES, SEQUENCES
 
 
@@ -20,11 +20,11 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class StudyKind:
     title: str
     plan: Plan | None
     """None for the network, which takes slices."""
-    features: Request = field(default_factory=lambda: Request("radiomics"))
+    features: FeatureRequest = field(default_factory=lambda: FeatureRequest("radiomics"))
     columns: str = ""
     variants: Mapping[str, Variant] = field(default_factory=dict)
     shows_slice_leak: bool = False
@@ -40,17 +40,17 @@ _OTHER_WAVELETS = {
     "MGLCM": "mglcm",
 }
 RECIPES = {
-    "grid": Recipe("Every selector and classifier", Plan(), variants=_WITHOUT_COUNT),
-    "radiomics-ensemble": Recipe(
+    "grid": StudyKind("Every selector and classifier", Plan(), variants=_WITHOUT_COUNT),
+    "radiomics-ensemble": StudyKind(
         "Paper: radiomics ensemble",
         Plan(classifiers=tuple(CLASSIFIERS)[:6]),
-        Request("radiomics", sequences=["t1ce", "flair"]),
+        FeatureRequest("radiomics", sequences=["t1ce", "flair"]),
         variants=_WITHOUT_COUNT,
     ),
-    "wavelet-svm": Recipe(
+    "wavelet-svm": StudyKind(
         "Paper: wavelet co-occurrence",
         Plan(("all",), ("svm-linear",)),
-        Request("wavelet"),
+        FeatureRequest("wavelet"),
         variants={
             "leave-one-out": Variant(leave_one_out=True),
             **{f"level {levels}": Variant({"levels": levels}) for levels in (1, 3)},
@@ -61,10 +61,10 @@ RECIPES = {
             **{title: Variant({"variant": name}) for title, name in _OTHER_WAVELETS.items()},
         },
     ),
-    "complex-network": Recipe(
+    "complex-network": StudyKind(
         "Paper: complex network",
         Plan(("pca",), ("svm-rbf", "forest", "logistic", "naive-bayes", "knn")),
-        Request("network"),
+        FeatureRequest("network"),
         _PAPERS_THREE,
         {
             **{
@@ -75,5 +75,5 @@ RECIPES = {
         },
         shows_slice_leak=True,
     ),
-    "alexnet-gru": Recipe("Paper: AlexNet and BiGRU", None),
+    "alexnet-gru": StudyKind("Paper: AlexNet and BiGRU", None),
 }

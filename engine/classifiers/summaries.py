@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from engine.classifiers.crossing import Crossed
+from engine.classifiers.crossing import CrossValidation
 from engine.classifiers.plans import Pipeline, Samples, answers_of, pipeline_name
 from engine.classifiers.records import Explanation, Result, Study, Swap
 from engine.classifiers.selection import Scaler
@@ -48,7 +48,7 @@ class Patients:
         return {name: cells for name, cells in texts.items() if 1 < len(set(cells)) <= _MOST_GROUPS}
 
 
-def result_of(name: str, crossed: Crossed, patients: Patients, variant: str = "") -> Result:
+def result_of(name: str, crossed: CrossValidation, patients: Patients, variant: str = "") -> Result:
     chances = patients.mean(crossed.chances).round(6)
     answers = answers_of(chances, patients.mean(crossed.shares))
     members = crossed.by_fold[0].members if crossed.by_fold else []
@@ -82,7 +82,7 @@ def choice_text(pipeline: Pipeline) -> str:
     return f"{usual:g} x {parts[0]} and {1 - usual:.1f} x {parts[1]}.{branch}"
 
 
-def _explanation(crossed: Crossed, patients: Patients) -> Explanation:
+def _explanation(crossed: CrossValidation, patients: Patients) -> Explanation:
     judged = judged_classes(crossed.chances.shape[1])
     values = np.array([patients.mean(one[:, judged]) for one in crossed.shap.values()]).T
     order = np.argsort(-np.abs(values).mean((0, 1)), kind="stable")
@@ -110,7 +110,7 @@ def add_features(study: Study, samples: Samples, patients: Patients) -> None:
     study.correlations = (scores.T @ scores).round(2).tolist()
 
 
-def swaps_of(lead: Crossed, patients: Patients) -> list[Swap]:
+def swaps_of(lead: CrossValidation, patients: Patients) -> list[Swap]:
     swaps, shares = [], patients.mean(lead.shares)
     for segmenter, chances in lead.other_masks.items():
         theirs, ours = (

@@ -14,10 +14,10 @@ from engine.classifiers.plans import (
     LESION_COUNT,
     VOTE,
     VOTE_WEIGHTS,
-    Member,
     Pipeline,
     Plan,
     Samples,
+    Voter,
     pipeline_name,
 )
 from engine.classifiers.selection import Scaler, selections
@@ -46,7 +46,7 @@ def tuned_pipelines(plan: Plan, training: Samples, seed: int) -> dict[str, Pipel
         calibration = fit_calibration(by_setting[index], training.labels)
         columns = [training.columns[at] for at in chosen[selector]]
         setting, area = dict(GRIDS[classifier][index]), float(np.nanmean(areas[index]))
-        members[name] = Member(selector, classifier, setting, columns, calibration, area)
+        members[name] = Voter(selector, classifier, setting, columns, calibration, area)
         chances[name] = calibrated(calibration, by_setting[index])
     pipelines = {name: Pipeline([member], [1, 1]) for name, member in members.items()}
     if len(plan.classifiers) == 1:

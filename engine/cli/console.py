@@ -170,3 +170,7 @@ class Batch:
     def finish(self) -> None:
         if self.failed:
             raise typer.Exit(BAD_INPUT)
+
+
+def repeatable(name: str, text: str) -> Any:
+    return typer.Option(name, help=f"{text} Repeatable.")

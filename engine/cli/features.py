@@ -10,7 +10,7 @@ from engine.cli.console import Batch, Labels, Scheduler, Uses, tell, write_rows
 from engine.errors import InputError
 
 if TYPE_CHECKING:
-    from engine.features.registry import Request
+    from engine.features.registry import FeatureRequest
     from engine.reporting.features.tables import CaseFeatures
 
 
@@ -40,13 +40,13 @@ def features(
     scheduler: Scheduler = None,
 ) -> None:
     """Compute features of each case's tumour: a row per case."""
-    from engine.features.registry import Request
+    from engine.features.registry import FeatureRequest
     from engine.reporting.features.tables import case_rows, slice_rows
     from engine.workflows.typed_settings import parse_changes
 
     if bool(cases) == bool(cohort):
         raise InputError("Give either the cases' folders, or --cohort NAME.")
-    request = Request(
+    request = FeatureRequest(
         feature_set, region, [name.lower() for name in sequences or ()], parse_changes(changes or [])
     )
     batch = Batch()
@@ -71,7 +71,7 @@ def features(
 def _of_files(
     batch: Batch,
     paths: list[Path],
-    request: "Request",
+    request: "FeatureRequest",
     model: str | None,
     labels: str | None,
     uses: list[str] | None,
@@ -89,7 +89,9 @@ def _of_files(
     return [one for _, one in batch.each_case("Measuring", paths, uses, work)]
 
 
-def _of_cohort(batch: Batch, cohort: str, request: "Request", model: str | None) -> list["CaseFeatures"]:
+def _of_cohort(
+    batch: Batch, cohort: str, request: "FeatureRequest", model: str | None
+) -> list["CaseFeatures"]:
     from engine.workflows.cases.store import cohort_cases
     from engine.workflows.features.run import ensure_features
     from engine.workflows.features.store import FeatureStore

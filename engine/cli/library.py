@@ -1,4 +1,4 @@
-"""Commands that store cases and masks."""
+"""Commands that store cases."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from engine.cli.console import Batch, Cohort, Labels, Scheduler, Uses, progress_bar, tell, write_rows
-from engine.errors import InputError
 from engine.workflows.progress import quietly
 
 if TYPE_CHECKING:
@@ -85,47 +84,4 @@ def _import_all(found: Sequence["FoundCase"], cohort: str, scheme: "Scheme | Non
             batch.note(f"Masks with these labels are read as {row.assumed_scheme}.")
         stored.add(row.id)
     print(f"Imported {len(stored)} of {len(found)} cases into '{cohort}'.")
-    batch.finish()
-
-
-def import_masks(
-    path: Annotated[Path, typer.Argument(help="A folder or zip of masks, named after their cases.")],
-    name: Annotated[str, typer.Option(help="What to call the model that made them.")],
-    cohort: Cohort,
-    saw_patients: Annotated[
-        Literal["unknown", "no", "yes"], typer.Option(help="Whether that model was trained or tuned on them.")
-    ] = "unknown",
-    labels: Labels = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the matching.")] = False,
-) -> None:
-    """Store another tool's or reader's masks of a cohort's cases, as a model. Safe to run again."""
-    from engine.imaging.discovery.found import Entry
-    from engine.imaging.discovery.search import files_in
-    from engine.imaging.formats.labels import parse_scheme
-    from engine.workflows.cases.store import StoredCase
-    from engine.workflows.models.catalogue import require_free_name
-    from engine.workflows.segmentation.imported_masks import OVERLAP_ANSWERS, match_masks
-    from engine.workflows.segmentation.run import import_entry
-
-    require_free_name(name, may_be_imported=True)
-    scheme, matching = parse_scheme(labels), match_masks(files_in(path), cohort)
-    imported: list[int] = []
-
-    def import_one(pair: tuple[StoredCase, Entry]) -> None:
-        row, entry = pair
-        print(f"{entry.name} -> {row.name}")
-        if not dry_run:
-            batch.note(*import_entry(row, entry, name, scheme, OVERLAP_ANSWERS[saw_patients]))
-            imported.append(row.id)
-
-    batch = Batch()
-    batch.each("Importing", matching.pairs, import_one)
-    tell("Warning", *(f"{file} is left over. {reason}" for file, reason in matching.left_over.items()))
-    if not matching.pairs:
-        raise InputError(f"No file in {path} is of a case of '{cohort}'. Name them <case>.nii.gz.")
-    if matching.cases_without_mask:
-        tell("Warning", f"No mask for: {', '.join(matching.cases_without_mask)}.")
-    print(f"Imported {len(imported)} of {len(matching.pairs)} matched masks as '{name}'.")
-    if imported and saw_patients == "unknown":
-        tell("Note", "They are marked 'training overlap unknown'. Settle that with --saw-patients yes or no.")
     batch.finish()

@@ -8,14 +8,27 @@ from typing import Annotated
 
 import typer
 
-from engine.cli import benchmark, diagnosis, features, files, library, models, report, supervoxels, upkeep
+from engine.cli import (
+    benchmark,
+    diagnosis,
+    features,
+    files,
+    library,
+    masks,
+    models,
+    report,
+    segment,
+    study,
+    supervoxels,
+    upkeep,
+)
 from engine.cli.console import BAD_INPUT, Scheduler, tell
 from engine.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("inspect")(files.inspect)
-app.command("segment")(files.segment)
-app.command("score")(files.score)
+app.command("segment")(segment.segment)
+app.command("score")(masks.score)
 app.command("supervoxels")(supervoxels.supervoxels)
 app.command("features")(features.features)
 app.command("diagnose")(diagnosis.diagnose)
@@ -23,12 +36,12 @@ app.command("report")(report.report)
 app.command("import")(library.import_cases)
 app.command("download")(library.download)
 app.command("key")(files.key)
-app.command("import-masks")(library.import_masks)
+app.command("import-masks")(masks.import_masks)
 app.command("models")(models.models)
 app.command("train")(models.train)
 app.command("tune")(models.tune)
 app.command("benchmark")(benchmark.benchmark)
-app.command("study")(diagnosis.study)
+app.command("study")(study.study)
 app.command("backup")(upkeep.backup)
 app.command("restore")(upkeep.restore)
 

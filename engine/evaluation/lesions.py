@@ -25,7 +25,7 @@ RULES = {"glioma": LesionRules(3, 50), "metastasis": LesionRules(1, 2)}
 
 
 @dataclass(frozen=True)
-class Lesion:
+class LesionScore:
     outcome: Literal["found", "missed", "false"]
     volume_ml: float
     """In the reference; of a false lesion, in the prediction."""
@@ -39,7 +39,7 @@ def match_lesions(
     spacing_mm: np.ndarray,
     rules: LesionRules,
     whole_hd95_mm: float,
-) -> list[Lesion]:
+) -> list[LesionScore]:
     """The reference's lesions, then the false ones. `whole_hd95_mm` is that of the two masks as they are."""
     box = bounding_box(reference | prediction, margin=rules.dilations)
     if box is None:
@@ -58,9 +58,11 @@ def match_lesions(
     for number in np.flatnonzero(lesion_sizes * voxel_mm3 > rules.ignored_up_to_mm3):
         its_pieces, volume_ml = touching[owners == number], float(lesion_sizes[number] * voxel_mm3 / 1000)
         if not its_pieces.size:
-            found.append(Lesion("missed", volume_ml))
+            found.append(LesionScore("missed", volume_ml))
         elif lesion_count == 1 and len(its_pieces) == piece_count:
-            found.append(Lesion("found", volume_ml, Overlap.of(reference, prediction).dice, whole_hd95_mm))
+            found.append(
+                LesionScore("found", volume_ml, Overlap.of(reference, prediction).dice, whole_hd95_mm)
+            )
         else:
             boxes = boxes or (ndimage.find_objects(lesions), ndimage.find_objects(pieces))
             parts = [boxes[0][number - 1], *(boxes[1][piece - 1] for piece in its_pieces)]
@@ -71,12 +73,12 @@ def match_lesions(
             lesion = reference[around] & (lesions[around] == number)
             drawn = np.isin(np.arange(piece_count + 1), its_pieces).take(pieces[around])
             distance = score_surfaces(lesion, drawn, spacing_mm).hd95_mm
-            found.append(Lesion("found", volume_ml, Overlap.of(lesion, drawn).dice, distance))
+            found.append(LesionScore("found", volume_ml, Overlap.of(lesion, drawn).dice, distance))
     false_sizes = np.delete(piece_sizes, np.append(touching, 0)).tolist()
-    return found + [Lesion("false", size * voxel_mm3 / 1000) for size in false_sizes]
+    return found + [LesionScore("false", size * voxel_mm3 / 1000) for size in false_sizes]
 
 
-def lesion_scores(lesions: Sequence[Lesion]) -> dict[str, float]:
+def lesion_scores(lesions: Sequence[LesionScore]) -> dict[str, float]:
     outcomes = [lesion.outcome for lesion in lesions]
     return {
         "lesion_dice": float(np.mean([lesion.dice for lesion in lesions] or 1)),

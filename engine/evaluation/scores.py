@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from engine.evaluation.calibration import calibration
-from engine.evaluation.lesions import Lesion, LesionRules, lesion_scores, match_lesions
+from engine.evaluation.lesions import LesionRules, LesionScore, lesion_scores, match_lesions
 from engine.evaluation.overlap import Overlap
 from engine.evaluation.surface import score_surfaces
 from engine.imaging.grid import bounding_box, regrid
@@ -18,7 +18,7 @@ from engine.imaging.volume import LabelMap, Volume
 @dataclass(frozen=True)
 class Scores:
     values: dict[str, float]
-    lesions: list[Lesion]
+    lesions: list[LesionScore]
 
 
 def score_mask(

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from engine.errors import bad_setting, unknown_name
 from engine.features.protocol import FeatureSet
-from engine.features.settings import NetworkSettings, RadiomicsSettings, Settings, WaveletSettings
+from engine.features.settings import FeatureSettings, NetworkSettings, RadiomicsSettings, WaveletSettings
 from engine.imaging.naming import SEQUENCES
 from engine.imaging.volume import STRUCTURES
 
@@ -20,24 +20,24 @@ FEATURES_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Entry:
+class FeatureSetEntry:
     title: str
     module: str
-    settings: type[Settings]
+    settings: type[FeatureSettings]
 
     def load(self) -> FeatureSet:
         return cast(FeatureSet, import_module(self.module))
 
 
 FEATURE_SETS = {
-    "radiomics": Entry("Radiomics", "engine.features.radiomics", RadiomicsSettings),
-    "wavelet": Entry("Wavelet co-occurrence", "engine.features.wavelet", WaveletSettings),
-    "network": Entry("Complex network", "engine.features.network", NetworkSettings),
+    "radiomics": FeatureSetEntry("Radiomics", "engine.features.radiomics", RadiomicsSettings),
+    "wavelet": FeatureSetEntry("Wavelet co-occurrence", "engine.features.wavelet", WaveletSettings),
+    "network": FeatureSetEntry("Complex network", "engine.features.network", NetworkSettings),
 }
 
 
 @dataclass(frozen=True)
-class Request:
+class FeatureRequest:
     """Which features of which region. Making one checks it."""
 
     feature_set: str
@@ -57,11 +57,11 @@ class Request:
         _ = self.settings
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> FeatureSetEntry:
         return FEATURE_SETS[self.feature_set]
 
     @cached_property
-    def settings(self) -> Settings:
+    def settings(self) -> FeatureSettings:
         for name in self.changes.keys() - self.entry.settings.model_fields.keys():
             raise unknown_name(f"{self.feature_set} setting", name, self.entry.settings.model_fields)
         try:

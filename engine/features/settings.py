@@ -13,7 +13,7 @@ SCALES_MM, DISTANCES = (0, 1, 2, 4), (1, 2, 3, 4, 5, 6)
 _VOXEL = "Resample to cubic voxels of this size first. 0 keeps the scan's own."
 
 
-class Settings(BaseModel):
+class FeatureSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
 
     usual_sequences: ClassVar[tuple[str, ...]] = SEQUENCES
@@ -28,7 +28,7 @@ class Settings(BaseModel):
         raise NotImplementedError
 
 
-class RadiomicsSettings(Settings):
+class RadiomicsSettings(FeatureSettings):
     voxel_mm: float = Field(0, ge=0, le=5, title="Voxel size (mm)", description=_VOXEL)
     standardise: bool = Field(True, description="100 times the z-score over the non-zero voxels.")
     bin_width: float = Field(10, gt=0, title="Bin width", description="Of a grey level.")
@@ -44,7 +44,7 @@ class RadiomicsSettings(Settings):
         return ["lesion_count", *(f"{sequence}_{name}" for sequence in sequences for name in names.RADIOMICS)]
 
 
-class WaveletSettings(Settings):
+class WaveletSettings(FeatureSettings):
     variant: Literal[
         "multispectral",
         "each-sequence",
@@ -94,7 +94,7 @@ class WaveletSettings(Settings):
         ]
 
 
-class NetworkSettings(Settings):
+class NetworkSettings(FeatureSettings):
     usual_sequences = ("t2", "flair")
     window: int = Field(4, ge=2, le=16, multiple_of=2, description="Pixels along a node's side.")
     intensity_threshold: float = Field(

@@ -49,7 +49,7 @@ _MIDLINE_FLUID = (((0, -6, 1), (1.8, 13, 9)), ((0, -32, -34), (6, 4, 9)))
 _LEFT_FRONTAL = (((-34, 14, 27), 1.0),)
 
 Point = Sequence[float]
-Lesion = tuple[Point, float]
+LesionPlace = tuple[Point, float]
 """A centre, and a size: 1 is about 35 mm across, without its oedema."""
 
 
@@ -128,7 +128,7 @@ def _anatomy(canvas: _Canvas) -> tuple[np.ndarray, dict[str, np.ndarray]]:
 
 
 def _tumour(
-    canvas: _Canvas, healthy: dict[str, np.ndarray], lesions: Sequence[Lesion]
+    canvas: _Canvas, healthy: dict[str, np.ndarray], lesions: Sequence[LesionPlace]
 ) -> dict[str, np.ndarray]:
     covers = {tissue: np.zeros(canvas.shape, np.float32) for tissue in ("oedema", "enhancing", "core")}
     for centre, size in lesions:
@@ -152,7 +152,7 @@ def make_phantom(
     *,
     spacing_mm: float = 1.0,
     seed: int = 0,
-    lesions: Sequence[Lesion] = _LEFT_FRONTAL,
+    lesions: Sequence[LesionPlace] = _LEFT_FRONTAL,
 ) -> Case:
     """Ring-enhancing tumours with oedema, and the labels that they were drawn from."""
     canvas = _Canvas(spacing_mm, seed)

@@ -65,7 +65,7 @@ _MOST_REFINED_IN_TRAINING = 2500  # nodes; a larger tumour is cropped, which kee
 
 
 @dataclass(frozen=True)
-class Supervoxels:
+class SupervoxelSettings:
     count: Annotated[int, Ge(LEAST_K), Le(MOST_K)] = DEFAULT_K
     """The paper's K: seeds over a whole BraTS volume."""
     alpha: Annotated[float, Gt(0), Le(1)] = 0.4
@@ -79,8 +79,8 @@ class Settings:
     first: StageSettings
     second: StageSettings
     recipe: Recipe
-    supervoxels: Supervoxels
-    refined_supervoxels: Supervoxels
+    supervoxels: SupervoxelSettings
+    refined_supervoxels: SupervoxelSettings
     edges: Edges
     saturate: bool
     """Cut intensities off at their 99th percentile."""
@@ -97,8 +97,8 @@ def presets(name: str) -> Mapping[str, Settings]:
         first=published,
         second=published,
         recipe=Recipe(200, 0.005, 5e-4, optimiser="adam", learning_rate_decay=0.95),
-        supervoxels=Supervoxels(),
-        refined_supervoxels=Supervoxels(),
+        supervoxels=SupervoxelSettings(),
+        refined_supervoxels=SupervoxelSettings(),
         edges="binary",
         saturate=True,
         placement=False,
@@ -110,7 +110,7 @@ def presets(name: str) -> Mapping[str, Settings]:
         first=StageSettings(6, 64, 16, dropout=0.2, context=True),
         second=StageSettings(4, 48, 16),
         recipe=Recipe(70, 0.004, 0.05, averaging=0.99),
-        refined_supervoxels=Supervoxels(200_000, alpha=0.3),
+        refined_supervoxels=SupervoxelSettings(200_000, alpha=0.3),
         saturate=False,
         placement=True,
         views=8,
@@ -154,7 +154,7 @@ def _suspects(logits: Tensor) -> Tensor:
 def _graph(
     channels: np.ndarray,
     mask: np.ndarray,
-    cut: Supervoxels,
+    cut: SupervoxelSettings,
     offset: tuple[float, ...] = (0, 0, 0),
     scale: float = 1,
 ) -> RegionGraph:

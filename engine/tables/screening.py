@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.evaluation.classification import auc, judged_classes
-from engine.reporting.benchmark.standings import listed
 from engine.tables.feature_table import SUBJECT_NAMES, Column, Table
+from engine.wording import listed
 
 _IDENTIFIER = re.compile(
     r"|.*\b(id|uid|mrn|accession|filename)|(.* )?(name|no|nr)|index|idx|row|unnamed.*|fold|split|file|path"

@@ -57,12 +57,12 @@ def _attend(address: str, url: str) -> None:
     print(f"Tumorboard is at {url}. Ctrl-C stops it.", flush=True)
     if is_loopback(address) and not st.get_option("server.headless"):
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-    from engine.workflows.benchmark.cohort import list_cohorts
+    from engine.workflows.benchmark.cohort import benchmark_cohorts
     from engine.workflows.jobs import queue as jobs
 
     # The server is idle while the browser loads its front end, so the first page's work is done then.
     with contextlib.suppress(InputError, OSError):  # the page will meet it too, and show it
-        list_cohorts()
+        benchmark_cohorts()
     while True:
         with contextlib.suppress(InputError, OSError):
             if jobs.active_jobs():

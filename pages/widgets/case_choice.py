@@ -4,7 +4,7 @@ import streamlit as st
 
 from engine.workflows.cases import store as case_store
 from engine.workflows.cases.store import StoredCase
-from pages.views.cases.case_list import SYNTHETIC, case_label
+from pages.widgets.case_labels import SYNTHETIC, case_label
 from pages.widgets.job_progress import show_outcome
 from pages.widgets.page import PAGES, addressed, lead, notice, number_in_address
 

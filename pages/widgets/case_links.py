@@ -7,7 +7,7 @@ import streamlit as st
 
 from engine.reporting.figures import Figure
 from engine.workflows.benchmark.shipped_results import case_with_scans
-from pages.views.cases.case_list import open_case
+from pages.widgets.case_labels import open_case
 from pages.widgets.charts import chart
 from pages.widgets.page import small_print
 

@@ -11,7 +11,7 @@ from sqlalchemy import create_engine, inspect, text
 
 from db import jobs
 from db.connection import transaction
-from db.files import room, whole_folder, write_whole
+from db.files import data_dir, whole_folder, write_whole
 from db.schema import MIGRATIONS, SCHEMA_REVISION
 from db.tables import Base
 
@@ -25,7 +25,7 @@ def test_migrations_build_the_tables(home):
 
 
 def test_an_upgrade_keeps_every_row(home):
-    with create_engine(f"sqlite:///{room() / 'tumorboard.sqlite'}").begin() as old:
+    with create_engine(f"sqlite:///{data_dir() / 'tumorboard.sqlite'}").begin() as old:
         settings = Config(attributes={"connection": old})
         settings.set_main_option("script_location", str(MIGRATIONS))
         upgrade(settings, "0001")
@@ -43,12 +43,12 @@ def test_an_upgrade_keeps_every_row(home):
 
 
 def test_a_failed_write_leaves_nothing():
-    write_whole(room() / "file", b"old")
+    write_whole(data_dir() / "file", b"old")
     with pytest.raises(TypeError):
-        write_whole(room() / "file", "not bytes")
-    with pytest.raises(FileNotFoundError), whole_folder(room() / "folder") as folder:
+        write_whole(data_dir() / "file", "not bytes")
+    with pytest.raises(FileNotFoundError), whole_folder(data_dir() / "folder") as folder:
         (folder / "absent").read_bytes()
-    assert {path.name: path.read_bytes() for path in room().iterdir()} == {"file": b"old"}
+    assert {path.name: path.read_bytes() for path in data_dir().iterdir()} == {"file": b"old"}
 
 
 def test_each_job_is_claimed_once_and_only_in_its_lane():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.features.registry import Request
+from engine.features.registry import FeatureRequest
 from engine.imaging.case import Case
 from engine.imaging.grid import Grid
 from engine.imaging.volume import LabelMap, Volume
@@ -26,7 +26,7 @@ def random_case(seed, shape=(16, 20, 20), sequences=("t1", "t1ce", "t2", "flair"
 
 
 def features(case, feature_set, sequences=(), **changes):
-    request = Request(feature_set, "WT", sequences, changes)
+    request = FeatureRequest(feature_set, "WT", sequences, changes)
     columns = request.settings.columns(request.sequences_of(case.sequences))
     return dict(zip(columns, extract(case, case.reference, request).values, strict=True))
 

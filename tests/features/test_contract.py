@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from engine.errors import InputError
-from engine.features.registry import FEATURE_SETS, Request
+from engine.features.registry import FEATURE_SETS, FeatureRequest
 from engine.imaging.volume import Volume
 from engine.reporting.features.pictures import picture_figures
 from engine.workflows.features.compute import extract, picture
@@ -44,7 +44,7 @@ def test_the_scanners_units_change_nothing(name):
     ],
 )
 def test_a_degenerate_region_has_missing_values_and_a_reason(name, where, reason):
-    case, request = random_case(0), Request(name)
+    case, request = random_case(0), FeatureRequest(name)
     case.reference.data[:] = 0
     case.reference.data[where] = 2
     found = extract(case, case.reference, request)
@@ -57,7 +57,7 @@ def test_two_voxels_in_opposite_corners_do_not_stop_it(name):
     case = random_case(0)
     case.reference.data[:] = 0
     case.reference.data[0, 0, 0] = case.reference.data[-1, -1, -1] = 3
-    found = extract(case, case.reference, Request(name))
+    found = extract(case, case.reference, FeatureRequest(name))
     assert np.isnan(found.values).any()
     assert not np.isinf(found.values).any()
     assert found.reason
@@ -65,32 +65,32 @@ def test_two_voxels_in_opposite_corners_do_not_stop_it(name):
 
 def test_what_the_case_cannot_give_is_missing(name):
     case = random_case(0, sequences=["flair"])
-    found = extract(case, case.reference, Request(name, sequences=["t2", "flair"]))
+    found = extract(case, case.reference, FeatureRequest(name, sequences=["t2", "flair"]))
     assert found.reason == "The case has no T2."
     assert np.isnan(found.values).all() == (name == "wavelet")  # a fusion of fewer would be another feature
     whole_only = replace(case.reference, regions=("WT",))
     assert (
         "does not tell the enhancing tumour"
-        in extract(case, whole_only, Request(name, "ET", ["flair"])).reason
+        in extract(case, whole_only, FeatureRequest(name, "ET", ["flair"])).reason
     )
 
 
 def test_it_has_a_picture(name):
     case = random_case(0)
-    figures = picture_figures(picture(case, case.reference, Request(name)))
+    figures = picture_figures(picture(case, case.reference, FeatureRequest(name)))
     images = [trace for figure in figures.values() for trace in figure["data"] if trace["type"] == "image"]
     assert len(images) == {"radiomics": 44, "wavelet": 28, "network": 2}[name]
 
 
 def test_bad_settings_are_named(name):
     with pytest.raises(InputError, match="voxel_mm cannot be -1"):
-        Request(name, changes={"voxel_mm": -1})
+        FeatureRequest(name, changes={"voxel_mm": -1})
     with pytest.raises(InputError, match="Choose from: voxel_mm"):
-        Request(name, changes={"voxel": 1})
+        FeatureRequest(name, changes={"voxel": 1})
     with pytest.raises(InputError, match="Choose a larger voxel_mm"):
         features(random_case(0), name, voxel_mm=0.001)
     assert (
-        Request(name, changes={"voxel_mm": 2}).key
-        == Request(name, changes={"voxel_mm": 2.0}).key
-        != Request(name).key
+        FeatureRequest(name, changes={"voxel_mm": 2}).key
+        == FeatureRequest(name, changes={"voxel_mm": 2.0}).key
+        != FeatureRequest(name).key
     )

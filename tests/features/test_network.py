@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import entropy
 
 from engine.features.names import NETWORK
-from engine.features.registry import Request
+from engine.features.registry import FeatureRequest
 from engine.workflows.features.compute import extract
 from tests.features.support import case_of, features, random_case, z_scores
 
@@ -60,7 +60,7 @@ def test_equals_the_slow_statement(seed, window):
         list(map(len, graphs.values())),
     )
 
-    found = extract(case, case.reference, Request("network", changes=settings))
+    found = extract(case, case.reference, FeatureRequest("network", changes=settings))
     assert [(row["z_mm"], row["nodes"]) for row in found.slices] == list(zip(graphs, sizes, strict=True))
     assert np.array([[row[name] for name in NETWORK] for row in found.slices]) == pytest.approx(expected)
     assert found.values == pytest.approx(np.average(expected, 0, sizes))

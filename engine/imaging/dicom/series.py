@@ -48,16 +48,16 @@ class Series:
 
 
 @dataclass
-class Study:
+class DicomStudy:
     uid: str
     identity: Identity
     date: str
     series: dict[tuple[Any, ...], Series] = field(default_factory=dict)
 
 
-def studies_in(members: Iterable[Member]) -> list[Study]:
+def studies_in(members: Iterable[Member]) -> list[DicomStudy]:
     """Of MR images. Whatever else is among the files is passed over, as is a second copy of a slice."""
-    studies: dict[tuple[str, ...], Study] = {}
+    studies: dict[tuple[str, ...], DicomStudy] = {}
     seen: set[tuple[Any, ...]] = set()
     for member, file in opened(members):
         try:
@@ -83,7 +83,7 @@ def studies_in(members: Iterable[Member]) -> list[Study]:
             continue
         seen.add(instance)
         date = _text(header, "StudyDate")
-        study = studies.setdefault((uid, identity.patient_id, date), Study(uid, identity, date))
+        study = studies.setdefault((uid, identity.patient_id, date), DicomStudy(uid, identity, date))
         series = study.series.setdefault(key, series)
         series.members.append(member)
         series.heights_mm += heights

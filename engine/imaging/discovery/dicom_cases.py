@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
-from engine.imaging.dicom.series import Study
+from engine.imaging.dicom.series import DicomStudy
 from engine.imaging.dicom.series_roles import role_of_series
 from engine.imaging.discovery.found import Entry, FoundCase
 
 
-def dicom_cases(studies: Sequence[Study], secret: bytes) -> list[tuple[PurePosixPath | None, FoundCase]]:
+def dicom_cases(studies: Sequence[DicomStudy], secret: bytes) -> list[tuple[PurePosixPath | None, FoundCase]]:
     """With the highest folder that holds the study and no other, if there is one."""
     folders = [_folder(study) for study in studies]
     holding = Counter(above for study in studies for above in _all_above(study))
@@ -39,17 +39,17 @@ def dicom_cases(studies: Sequence[Study], secret: bytes) -> list[tuple[PurePosix
     return cases
 
 
-def _all_above(study: Study) -> set[PurePosixPath]:
+def _all_above(study: DicomStudy) -> set[PurePosixPath]:
     folders = {member.path.parent for series in study.series.values() for member in series.members}
     return {above for folder in folders for above in (folder, *folder.parents)}
 
 
-def _folder(study: Study) -> PurePosixPath:
+def _folder(study: DicomStudy) -> PurePosixPath:
     paths = [member.path.parent.parts for series in study.series.values() for member in series.members]
     return PurePosixPath(*os.path.commonprefix(paths))  # noqa: RUF071 (whole parts, not letters)
 
 
-def _entries(study: Study) -> tuple[Entry, ...]:
+def _entries(study: DicomStudy) -> tuple[Entry, ...]:
     entries, taken = [], Counter[str]()
     for series in sorted(study.series.values(), key=lambda series: series.number.zfill(9)):
         facts = replace(series.acquisition, slices=len(series.heights_mm))

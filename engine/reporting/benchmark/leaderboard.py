@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.reporting.benchmark.standings import Measured, counted, p_text
+from engine.reporting.benchmark.standings import Measured, p_text
+from engine.wording import counted
 
 Row = dict[str, Any]
 _LATEX = {

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from engine.evaluation.metrics import MISS_MM, SURFACE_TOLERANCE_MM
 from engine.evaluation.statistics import MOST_FOR_EXACT_TEST, RESAMPLES, SEED
 from engine.imaging.tumour_types import rules_for
-from engine.reporting.benchmark.standings import Measured, caveats, counted
+from engine.reporting.benchmark.standings import Measured, caveats
+from engine.wording import counted
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import numpy as np
 from engine.evaluation import statistics
 from engine.evaluation.metrics import Metric
 from engine.imaging.volume import STRUCTURE_TITLES
+from engine.wording import counted
 
 MEAN_OF_REGIONS = "mean"
 REGION_CHOICES = STRUCTURE_TITLES | {MEAN_OF_REGIONS: "Mean of WT, TC and ET"}
@@ -139,14 +140,6 @@ def by_patient(values: np.ndarray, patients: Sequence[str]) -> np.ndarray:
     sums = np.zeros((len(sizes), values.shape[1]))
     np.add.at(sums, groups, values)
     return np.asarray(sums / sizes[:, None])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def p_text(p_value: float) -> str:

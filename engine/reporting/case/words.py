@@ -9,10 +9,10 @@ from scipy import ndimage
 from engine.clinical.measurements import side_of
 from engine.imaging.grid import bounding_box
 from engine.imaging.volume import REGION_TITLES
-from engine.reporting.benchmark.standings import counted
 from engine.reporting.case.report import CaseReport
 from engine.reporting.features.words import plain_name
 from engine.reporting.studies.estimates import chance_text
+from engine.wording import counted
 
 ESTIMATE = "Estimate from the images"
 _SIDES = {"left": "on the left", "right": "on the right", "bilateral": "on both sides"}

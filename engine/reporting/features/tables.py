@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from engine.features.protocol import Features
-from engine.features.registry import Request
-from engine.features.settings import Settings
+from engine.features.registry import FeatureRequest
+from engine.features.settings import FeatureSettings
 from engine.imaging.naming import ROLE_TITLES
 from engine.imaging.volume import STRUCTURE_TITLES
 
@@ -20,7 +20,7 @@ class CaseFeatures:
     case: str
     mask: str
     """`REFERENCE_MASK`, or a model's name."""
-    request: Request
+    request: FeatureRequest
     sequences: Sequence[str]
     features: Features
 
@@ -43,7 +43,7 @@ class CaseFeatures:
 
 
 @lru_cache(maxsize=64)
-def _positions(settings: Settings, sequences: tuple[str, ...]) -> dict[str, int]:
+def _positions(settings: FeatureSettings, sequences: tuple[str, ...]) -> dict[str, int]:
     return {name: index for index, name in enumerate(settings.columns(sequences))}
 
 

@@ -11,7 +11,8 @@ from engine.classifiers.plans import INNER_FOLDS, MAJORITY, NETWORK, VOLUME
 from engine.classifiers.records import Indices, Result, Study
 from engine.evaluation.classification import INDICES, delong, indices, judged_classes, weighted_indices
 from engine.evaluation.statistics import LEVEL, holm, wilcoxon
-from engine.reporting.benchmark.standings import counted, p_text
+from engine.reporting.benchmark.standings import p_text
+from engine.wording import counted
 
 
 def index_text(value: Sequence[float]) -> str:

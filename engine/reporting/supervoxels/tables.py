@@ -8,7 +8,7 @@ import numpy as np
 from engine.evaluation.metrics import Metric
 from engine.evaluation.statistics import mean_intervals
 from engine.graphs.methods import METHODS
-from engine.reporting.benchmark.standings import counted
+from engine.wording import counted
 
 Results = Sequence[Mapping[str, float]]
 """One cut's measures on each of some cases."""

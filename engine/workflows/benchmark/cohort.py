@@ -17,7 +17,7 @@ from engine.workflows.cases.store import SHIPPED_COHORT
 from engine.workflows.models.catalogue import all_models
 
 
-def list_cohorts() -> list[str]:
+def benchmark_cohorts() -> list[str]:
     """Those that can be benchmarked, with our shipped results last."""
     ensure_shipped_results()
     return sorted(benchmarks.cohorts_with_references(), key=lambda cohort: cohort == SHIPPED_COHORT)
@@ -75,7 +75,7 @@ class Cohort:
 
 
 def read_cohort(name: str) -> Cohort:
-    if name not in (known := list_cohorts()):
+    if name not in (known := benchmark_cohorts()):
         raise unknown_name("cohort with reference masks", name, known)
     return _cohort(name, state_token(), tuple(model.key for model in all_models().values()))
 

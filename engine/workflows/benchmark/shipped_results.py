@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 
 from db import benchmarks, cases
-from db.files import room
+from db.files import data_dir
 from engine.imaging.preprocessing.fingerprint import first_matches
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.workflows.cases.store import SHIPPED_COHORT, StoredCase
@@ -33,7 +33,7 @@ def ensure_shipped_results() -> None:
     """Load them into a database that lacks them, or has those of another release."""
     content = RESULTS_FILE.read_bytes()
     digest = hashlib.sha256(content).hexdigest()
-    with FileLock(room() / "shipped-results.lock"):
+    with FileLock(data_dir() / "shipped-results.lock"):
         if benchmarks.scan_digests(SHIPPED_COHORT) == {digest}:
             return
         filled: dict[str, dict[str, Any]] = {

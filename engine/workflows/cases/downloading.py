@@ -6,7 +6,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
-from db.files import room
+from db.files import data_dir
 from engine.errors import InputError
 from engine.workflows.progress import Progress
 
@@ -24,7 +24,7 @@ def download(url: str, md5: str, progress: Progress) -> Path:
     """Into the home. A download that was cut off goes on where it stopped."""
     if not url.startswith(("https://", "http://")) or len(md5) != 32 or not md5.isalnum():
         raise InputError("Give an http or https address, and an MD5 of 32 hexadecimal digits.")
-    path = room("downloads") / f"{md5.lower()}.tar"
+    path = data_dir("downloads") / f"{md5.lower()}.tar"
     path.touch()
     try:
         _fetch_rest(url, path, progress)

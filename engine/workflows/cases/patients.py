@@ -17,7 +17,7 @@ class Identified(Protocol):
     fingerprint: Any
 
 
-class Trained(Protocol):
+class TrainingRecord(Protocol):
     """A segmenter's card, or a classifier's."""
 
     @property
@@ -49,7 +49,7 @@ def joined_patients(patients: Sequence[str], groups: Sequence[str | None]) -> li
     return [root(patient) for patient in patients]
 
 
-def seen_by(cards: Sequence[Trained], rows: Sequence[Identified]) -> np.ndarray:
+def seen_by(cards: Sequence[TrainingRecord], rows: Sequence[Identified]) -> np.ndarray:
     """For each case, whether one of these models was trained or validated on its scans.
 
     Names are a poor guide, and count only where a fingerprint is missing.

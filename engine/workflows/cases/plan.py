@@ -10,9 +10,9 @@ from engine.errors import InputError
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.formats.archives import Member, copy_out
 from engine.imaging.naming import ROLE_TITLES
-from engine.reporting.benchmark.standings import listed
 from engine.tables.cohort_table import TableRow, read_cohort_table
 from engine.tables.sheets import SHEET_SUFFIXES
+from engine.wording import listed
 from engine.workflows.cases.finding import cases_in
 
 _TABLE_STEMS = ("cases", "participants")

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import IO, Any, cast
 
-from db.files import new_name, remove_folder, room, write_whole
+from db.files import data_dir, new_name, remove_folder, write_whole
 from engine.errors import InputError
 from engine.imaging.discovery.found import Choices, FoundCase
 from engine.imaging.discovery.search import members_at
@@ -25,7 +25,7 @@ class Staging:
 
     @property
     def folder(self) -> Path:
-        return room("uploads") / self.name
+        return data_dir("uploads") / self.name
 
     @classmethod
     def new(cls) -> "Staging":

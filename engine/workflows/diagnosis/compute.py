@@ -12,7 +12,7 @@ import numpy as np
 from engine.classifiers.edpk import branch_of
 from engine.classifiers.plans import answers_of
 from engine.errors import InputError
-from engine.features.registry import Request
+from engine.features.registry import FeatureRequest
 from engine.imaging.case import Case
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.formats.labels import Scheme
@@ -22,11 +22,11 @@ from engine.imaging.preprocessing.fingerprint import fingerprint_of
 from engine.imaging.tumour_types import NOT_STATED, tumour_type_of
 from engine.imaging.volume import LabelMap
 from engine.learning.cards import WEIGHTS_FILE
-from engine.reporting.benchmark.standings import listed
 from engine.reporting.features.tables import REFERENCE_MASK
 from engine.reporting.features.words import plain_name
 from engine.segmenters.registry import DEFAULT_MODEL
 from engine.tables.feature_table import Table
+from engine.wording import listed
 from engine.workflows.cases.patients import seen_by
 from engine.workflows.diagnosis.saved_classifiers import Classifier, classifier_named
 from engine.workflows.features.compute import extract
@@ -131,7 +131,7 @@ def _require_like_training(
 
 
 def _of_features(one: Classifier, case: Case, mask: LabelMap, branch: int) -> dict[str, Any]:
-    request = Request(**one.card.source.features)
+    request = FeatureRequest(**one.card.source.features)
     request = replace(request, sequences=one.sequences or request.sequences_of(case.sequences)[:1])
     found = extract(case, mask, request)
     named = dict(zip(request.settings.columns(request.sequences), found.values, strict=True))

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from db.files import home, remove_folder, room, whole_folder
+from db.files import data_dir, home, remove_folder, whole_folder
 from engine.classifiers.plans import NETWORK
 from engine.classifiers.records import RECORD_FORMAT, ClassifierCard, Result, Study
 from engine.errors import InputError, unknown_name
-from engine.features.registry import Request
+from engine.features.registry import FeatureRequest
 from engine.imaging.naming import ROLE_TITLES
 from engine.learning.cards import CARD_FILE, WEIGHTS_FILE
 from engine.workflows.models.runnable import PRETRAINED, require_safe_name
@@ -39,7 +39,7 @@ class Classifier:
         source = self.card.source
         if source.kind != "features":
             return ["t1ce"] * (source.kind == "slices")
-        wanted = Request(**source.features).wanted_sequences
+        wanted = FeatureRequest(**source.features).wanted_sequences
         used = {name.partition("_")[0] for name in self.card.training.columns}
         return wanted if "fused" in used else [name for name in wanted if name in used]
 
@@ -108,14 +108,14 @@ def savable(study: Study) -> dict[str, Result]:
 
 def require_free_classifier_name(name: str) -> None:
     require_safe_name(name)
-    if name.casefold() in map(str.casefold, list_classifiers()) or (room("classifiers") / name).exists():
+    if name.casefold() in map(str.casefold, list_classifiers()) or (data_dir("classifiers") / name).exists():
         raise InputError(f"There is already a classifier named '{name}'. Choose another name.")
 
 
 def save_classifier(study: Study, pipeline: str | None, name: str) -> None:
     """One of the study's pipelines; by default the leading one."""
     require_free_classifier_name(name)
-    with whole_folder(room("classifiers") / name) as folder:
+    with whole_folder(data_dir("classifiers") / name) as folder:
         write_classifier(folder, card_of(study, pipeline))
 
 

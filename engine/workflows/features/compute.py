@@ -7,7 +7,7 @@ from threadpoolctl import ThreadpoolController
 
 from engine.errors import InputError
 from engine.features.protocol import Features, Panel, UnmeasurableError
-from engine.features.registry import Request
+from engine.features.registry import FeatureRequest
 from engine.features.tumour import Tumour, tumour_of
 from engine.imaging.case import Case
 from engine.imaging.discovery.found import FoundCase
@@ -22,7 +22,7 @@ from engine.workflows.segmentation.compute import segment
 _THREAD_POOLS = ThreadpoolController()
 
 
-def extract(case: Case, mask: LabelMap, request: Request) -> Features:
+def extract(case: Case, mask: LabelMap, request: FeatureRequest) -> Features:
     """In the order of the columns of `request.sequences_of` the case."""
     columns = request.settings.columns(request.sequences_of(case.sequences))
     try:
@@ -39,7 +39,7 @@ def extract(case: Case, mask: LabelMap, request: Request) -> Features:
     return replace(found, values=np.array([named.get(name, np.nan) for name in columns]), reason=reason)
 
 
-def picture(case: Case, mask: LabelMap, request: Request) -> list[Panel]:
+def picture(case: Case, mask: LabelMap, request: FeatureRequest) -> list[Panel]:
     try:
         return request.entry.load().picture(_tumour(case, mask, request), request.settings)
     except UnmeasurableError:  # the features carry the reason
@@ -47,7 +47,7 @@ def picture(case: Case, mask: LabelMap, request: Request) -> list[Panel]:
 
 
 def extract_files(
-    found: FoundCase, request: Request, scheme: Scheme | None = None, model: Model | None = None
+    found: FoundCase, request: FeatureRequest, scheme: Scheme | None = None, model: Model | None = None
 ) -> tuple[CaseFeatures, tuple[str, ...]]:
     """In the model's mask, or else the reference. Also gives the warnings about the case's files."""
     held = found.by_role(with_reference=not model)
@@ -72,7 +72,7 @@ def extract_files(
     return CaseFeatures(case.name, source, request, sequences, extract(case, mask, request)), case.warnings
 
 
-def _tumour(case: Case, mask: LabelMap, request: Request) -> Tumour:
+def _tumour(case: Case, mask: LabelMap, request: FeatureRequest) -> Tumour:
     scans = {name: case.sequences[name] for name in request.wanted_sequences if name in case.sequences}
     if (lacking := _lacking(case, request)) and (request.settings.joins_sequences or not scans):
         raise UnmeasurableError(lacking)
@@ -82,6 +82,6 @@ def _tumour(case: Case, mask: LabelMap, request: Request) -> Tumour:
         raise InputError(f"{case.name}: {error}") from error
 
 
-def _lacking(case: Case, request: Request) -> str | None:
+def _lacking(case: Case, request: FeatureRequest) -> str | None:
     names = [ROLE_TITLES[name] for name in request.sequences_of(case.sequences) if name not in case.sequences]
     return f"The case has no {' or '.join(names)}." if names else None

@@ -10,7 +10,7 @@ import numpy as np
 from db import case_results, predictions
 from db.tables import CaseResultRow
 from engine.features.protocol import Features
-from engine.features.registry import FEATURES_VERSION, Request
+from engine.features.registry import FEATURES_VERSION, FeatureRequest
 from engine.imaging.naming import REFERENCE
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.reporting.features.tables import REFERENCE_MASK, CaseFeatures
@@ -43,7 +43,7 @@ def mask_obstacles(rows: Sequence[StoredCase], model: Model | None) -> dict[int,
 class FeatureStore:
     """For one request, in one model's masks or else the references. Rows are of one cohort."""
 
-    request: Request
+    request: FeatureRequest
     model: Model | None = None
 
     def features(self, rows: Sequence[StoredCase]) -> dict[int, CaseFeatures]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from db import cases, studies
 from db.connection import DATABASE_FILE, changing, current_engine
-from db.files import home, remove_folder, room, whole_file
+from db.files import data_dir, home, remove_folder, whole_file
 from db.schema import copy_rows, migrate, revision_of, snapshot, sqlite_at
 from db.upkeep import forget_jobs, referenced_files
 from engine.errors import InputError
@@ -24,13 +24,13 @@ def back_up(path: Path, progress: Progress = silent) -> int:
     if path.exists():
         raise InputError(f"{path} exists already. Choose a new name.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=room("uploads")) as scratch, whole_file(path) as partial:
+    with tempfile.TemporaryDirectory(dir=data_dir("uploads")) as scratch, whole_file(path) as partial:
         # The database comes first: a file never changes, and is there before any row points at it.
         snapshot(current_engine(), database := Path(scratch, DATABASE_FILE))
         with sqlite_at(database) as copy:
             forget_jobs(copy)
             needed = referenced_files(copy)
-        files = [file for name in _ROOMS for file in sorted(room(name).rglob("*")) if _is_kept(file)]
+        files = [file for name in _ROOMS for file in sorted(data_dir(name).rglob("*")) if _is_kept(file)]
         files += [file for file in [home() / SECRET_FILE] if file.exists()]
         if lost := needed - {file.relative_to(home()).as_posix() for file in files}:
             raise InputError(
@@ -48,13 +48,13 @@ def back_up(path: Path, progress: Progress = silent) -> int:
 
 def restore(path: Path, progress: Progress = silent) -> None:
     """Into a home, and a database, that hold nothing of a user's. It can be run again if it is cut off."""
-    marker = room() / "restore.unfinished"
-    own = [file for name in _ROOMS for file in room(name).glob("*/")]
+    marker = data_dir() / "restore.unfinished"
+    own = [file for name in _ROOMS for file in data_dir(name).glob("*/")]
     if cases.list_all() or studies.list_all() or (own and not marker.exists()):
         raise InputError(
             f"{home()} holds cases, models or studies already. Set TUMORBOARD_HOME to a new folder."
         )
-    with tempfile.TemporaryDirectory(dir=room("uploads")) as scratch:
+    with tempfile.TemporaryDirectory(dir=data_dir("uploads")) as scratch:
         with explained_archive(str(path)), zipfile.ZipFile(path) as archive:
             if DATABASE_FILE not in (names := archive.namelist()):
                 raise InputError(f"{path} is not a Tumorboard backup: it has no {DATABASE_FILE}.")
@@ -67,7 +67,7 @@ def restore(path: Path, progress: Progress = silent) -> None:
             marker.touch()
             for name in _ROOMS:
                 if Path(scratch, name).exists():
-                    remove_folder(room(name))
+                    remove_folder(data_dir(name))
                     shutil.move(Path(scratch, name), home() / name)
             if Path(scratch, SECRET_FILE).exists():
                 Path(scratch, SECRET_FILE).replace(home() / SECRET_FILE)

@@ -4,13 +4,13 @@ import secrets
 
 from filelock import FileLock
 
-from db.files import room, write_whole
+from db.files import data_dir, write_whole
 
 SECRET_FILE = "secret.key"
 
 
 def home_secret() -> bytes:
-    with FileLock(room() / "secret.lock"):
-        if not (path := room() / SECRET_FILE).exists():
+    with FileLock(data_dir() / "secret.lock"):
+        if not (path := data_dir() / SECRET_FILE).exists():
             write_whole(path, secrets.token_bytes(32))
         return path.read_bytes()

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import engine
 from db import jobs
-from db.files import new_name, remove_folder, room, whole_folder
+from db.files import data_dir, new_name, remove_folder, whole_folder
 from db.tables import JobRow
 from engine.errors import InputError
 from engine.graphs.methods import METHODS, Cut
@@ -61,7 +61,7 @@ def submit_masks(
     """Copy the uploads to disk, and queue their import as a model's masks."""
     require_free_name(model, may_be_imported=True)
     staging, staged = new_name(), []
-    with whole_folder(room("uploads") / staging) as folder:
+    with whole_folder(data_dir("uploads") / staging) as folder:
         for row, entry in pairs:
             (folder / str(row.id)).mkdir()
             staged.append(
@@ -116,7 +116,7 @@ def submit_table_diagnosis(classifier: str, name: str, table: bytes) -> int:
 
 
 def _staged_table(content: bytes) -> str:
-    with whole_folder(room("uploads") / (staging := new_name())) as folder:
+    with whole_folder(data_dir("uploads") / (staging := new_name())) as folder:
         (folder / STAGED_TABLE).write_bytes(content)
     return staging
 
@@ -200,12 +200,12 @@ def cancel_job(job_id: int) -> None:
     job = jobs.get(job_id)
     jobs.cancel(job_id)
     if job and job.status == "queued" and job.arguments.get("staging"):  # no worker will clear it away
-        remove_folder(room("uploads") / job.arguments["staging"])
+        remove_folder(data_dir("uploads") / job.arguments["staging"])
 
 
 def worker_device() -> str | None:
     """What the interactive worker found when it last started."""
-    return path.read_text("utf-8") if (path := room() / DEVICE_FILE).exists() else None
+    return path.read_text("utf-8") if (path := data_dir() / DEVICE_FILE).exists() else None
 
 
 def ensure_workers() -> None:
@@ -225,5 +225,5 @@ def _start_worker(lane: str) -> subprocess.Popen[bytes]:
         stdin=subprocess.DEVNULL,
         cwd=Path(engine.__file__).parents[1],
         # A thread that spins while it waits would take a core from the pages and the other lanes.
-        env={**budget, "OMP_WAIT_POLICY": "passive", **os.environ, "TUMORBOARD_HOME": str(room())},
+        env={**budget, "OMP_WAIT_POLICY": "passive", **os.environ, "TUMORBOARD_HOME": str(data_dir())},
     )

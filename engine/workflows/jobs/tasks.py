@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from db import cases
-from db.files import room
+from db.files import data_dir
 from engine.errors import InputError
 from engine.graphs.methods import Cut
 from engine.imaging.case import Case
@@ -29,7 +29,8 @@ from engine.workflows.jobs.queue import STAGED_TABLE
 from engine.workflows.models.catalogue import model_named
 from engine.workflows.models.runnable import Model, find_model
 from engine.workflows.progress import Progress, part_of, silent
-from engine.workflows.segmentation.run import ensure_results, import_mask
+from engine.workflows.segmentation.mask_import import import_mask
+from engine.workflows.segmentation.run import ensure_results
 from engine.workflows.training.store import TrainingRequest
 
 EXAMPLE_COHORT, EXAMPLE_NAME = "examples", "Synthetic example"
@@ -107,7 +108,7 @@ def masks(
     scheme, notes, problems = parse_scheme(labels), [], []
     for index, (case_id, stored, name) in enumerate(files):
         progress(index / len(files), f"Importing {name}")
-        file = NamedFile(room("uploads") / staging / stored, name)
+        file = NamedFile(data_dir("uploads") / staging / stored, name)
         try:
             notes += import_mask(get_case(case_id), file, model, scheme, saw_cases)
         except InputError as error:
@@ -137,11 +138,11 @@ def features(
     case_ids: Sequence[int],
     with_pictures: bool,
 ) -> Result:
-    from engine.features.registry import Request
+    from engine.features.registry import FeatureRequest
     from engine.workflows.features.run import ensure_features
     from engine.workflows.features.store import FeatureStore
 
-    store = FeatureStore(Request(**request), model_named(model) if model else None)
+    store = FeatureStore(FeatureRequest(**request), model_named(model) if model else None)
     return _each_case(progress, case_ids, partial(ensure_features, store, with_pictures=with_pictures))
 
 
@@ -157,7 +158,7 @@ def study(progress: Progress, request: dict[str, Any], staging: str | None) -> R
     from engine.workflows.studies.request import StudyRequest
     from engine.workflows.studies.run import run_study
 
-    table: dict[str, Any] = {"table": str(room("uploads") / staging / STAGED_TABLE)} if staging else {}
+    table: dict[str, Any] = {"table": str(data_dir("uploads") / staging / STAGED_TABLE)} if staging else {}
     study_id, _ = run_study(StudyRequest(**(request | table)), progress)
     return {"problems": [], "study": str(study_id)}
 
@@ -221,7 +222,7 @@ def table_diagnosis(progress: Progress, classifier: str, name: str, staging: str
     from engine.workflows.diagnosis.compute import diagnose_table
     from engine.workflows.diagnosis.saved_classifiers import classifier_named
 
-    found = diagnose_table(room("uploads") / staging / STAGED_TABLE, name, classifier_named(classifier))
+    found = diagnose_table(data_dir("uploads") / staging / STAGED_TABLE, name, classifier_named(classifier))
     return {"problems": [], "classifier": classifier, "rows": estimate_rows(found)}
 
 

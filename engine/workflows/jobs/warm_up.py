@@ -16,7 +16,7 @@ def warm_up() -> None:
 
 
 if __name__ == "__main__":
-    from engine.features.registry import FEATURE_SETS, Request
+    from engine.features.registry import FEATURE_SETS, FeatureRequest
     from engine.workflows.features.compute import extract
     from engine.workflows.supervoxels.compute import load_kernels
 
@@ -25,4 +25,4 @@ if __name__ == "__main__":
         load_kernels(method)
     example = make_phantom(spacing_mm=4)
     for name in FEATURE_SETS if example.reference else ():
-        extract(example, example.reference, Request(name))  # type: ignore[arg-type]
+        extract(example, example.reference, FeatureRequest(name))  # type: ignore[arg-type]

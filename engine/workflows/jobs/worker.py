@@ -15,7 +15,7 @@ import psutil
 from filelock import FileLock
 
 from db import jobs
-from db.files import remove_folder, room, write_whole
+from db.files import data_dir, remove_folder, write_whole
 from db.tables import JobRow
 from db.upkeep import sweep
 from engine.errors import InputError
@@ -79,7 +79,7 @@ def tidy(finished_staging: str | None = None) -> None:
     """Remove old jobs, and uploads that no job will read. A new upload may not have its job yet."""
     jobs.forget_ended(_LEFT_OVER_AFTER)
     wanted = {job.arguments.get(key) for job in jobs.active() for key in ("staging", "draft")}
-    for folder in room("uploads").iterdir():
+    for folder in data_dir("uploads").iterdir():
         with contextlib.suppress(FileNotFoundError):  # the other lane tidies too
             old = time.time() - folder.stat().st_mtime > _LEFT_OVER_AFTER.total_seconds()
             if folder.name not in wanted and (old or folder.name == finished_staging):
@@ -98,7 +98,7 @@ def _warm_up() -> None:
         from engine.workflows.jobs.warm_up import warm_up
 
         warm_up()
-        write_whole(room() / DEVICE_FILE, describe_device(best_device()).encode())
+        write_whole(data_dir() / DEVICE_FILE, describe_device(best_device()).encode())
     except Exception:  # the first job will meet the same fault, and can show it to the user
         _log.exception("The models could not be loaded")
 
@@ -120,7 +120,7 @@ def main(lane: str, dashboard_pid: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the dashboard
     threading.Thread(target=_end_with, args=(dashboard_pid,), daemon=True).start()
     _give_way(lane)
-    with FileLock(room() / f"worker-{lane}.lock"):  # a second dashboard on this home shares the first's
+    with FileLock(data_dir() / f"worker-{lane}.lock"):  # a second dashboard on this home shares the first's
         if lane == INTERACTIVE and os.environ.get("TUMORBOARD_WARM_UP") != "0":
             _warm_up()
         while True:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from db import predictions
-from db.files import remove_folder, room
+from db.files import data_dir, remove_folder
 from engine.errors import InputError, unknown_name
 from engine.reporting.palette import model_colour
 from engine.segmenters.registry import ARCHITECTURES
@@ -42,7 +42,7 @@ def require_free_name(name: str, *, may_be_imported: bool = False) -> None:
     require_safe_name(name)
     taken = {*ARCHITECTURES, *runnable_models(), *([] if may_be_imported else predictions.imported_names())}
     # Some file systems do not tell letter cases apart.
-    if name.casefold() in map(str.casefold, taken) or (room("models") / name).exists():
+    if name.casefold() in map(str.casefold, taken) or (data_dir("models") / name).exists():
         raise InputError(f"There is already a model named '{name}'. Choose another name.")
 
 

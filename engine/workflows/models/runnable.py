@@ -34,7 +34,7 @@ class Model:
     tumour_types: tuple[str, ...] = ()
     """Those that it was trained on, if that is known."""
     regions: tuple[str, ...] = tuple(REGIONS)
-    trained: "Trained | None" = None
+    trained: "ModelFolder | None" = None
     members: tuple["Model", ...] = ()
 
     @property
@@ -63,7 +63,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Trained:
+class ModelFolder:
     folder: Path
     card: Card
 
@@ -134,7 +134,7 @@ def _model_in(folder: Path) -> Model:
 def _read_model(folder: Path, *_: int) -> Model:
     card = read_card(folder)
     kind = architecture(card.architecture)
-    trained, types = Trained(folder, card), tuple(card.tumour_types) or (kind.tumour_type,)
+    trained, types = ModelFolder(folder, card), tuple(card.tumour_types) or (kind.tumour_type,)
     return Model(
         folder.name, card.version, kind.summary, kind.sequences, kind.needs_all, types, kind.regions, trained
     )

@@ -1,27 +1,19 @@
 """Keeps models' masks of a stored case, whether made here or imported, with their maps and scores."""
 
-import tempfile
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from db import cases, predictions
 from db.files import new_name, write_whole
 from db.tables import LesionRow, PredictionRow, ScoreRow
-from engine.errors import InputError
 from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
 from engine.imaging.case import Case
-from engine.imaging.discovery.found import Entry
-from engine.imaging.formats.image_file import NamedFile
-from engine.imaging.formats.labels import Scheme
 from engine.imaging.formats.maps import decode_maps, encode_maps
 from engine.imaging.formats.masks import encode_mask, read_mask
-from engine.imaging.loading.placing import read_case_mask
-from engine.imaging.naming import sequence_in
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.tumour_types import rules_for
 from engine.imaging.volume import LabelMap, Volume
-from engine.workflows.cases.store import StoredCase, load_case
+from engine.workflows.cases.store import StoredCase
 from engine.workflows.models.runnable import Model
 from engine.workflows.progress import Progress, silent
 from engine.workflows.segmentation.compute import segment
@@ -95,28 +87,6 @@ def _score_rows(
         scores.append(ScoreRow(**key, rules=rules, **one.values))
         lesions += [LesionRow(**key, **vars(lesion)) for lesion in one.lesions]
     return scores, lesions
-
-
-def import_entry(
-    row: StoredCase, entry: Entry, model: str, scheme: Scheme | None, saw_case: bool | None
-) -> list[str]:
-    with tempfile.TemporaryDirectory() as scratch:
-        return import_mask(row, entry.on_disk(Path(scratch)), model, scheme, saw_case)
-
-
-def import_mask(
-    row: StoredCase, file: NamedFile, model: str, scheme: Scheme | None, saw_case: bool | None
-) -> list[str]:
-    """In place of any mask that the model had for the case. Returns notes on how the file was read."""
-    case = load_case(row)
-    try:
-        mask, warnings, assumed = read_case_mask(
-            file, case, scheme, sequence_in(file.name) or (case.origin.output if case.origin else None)
-        )
-    except InputError as error:
-        raise InputError(f"{row.name}: {error}") from error
-    keep_mask(row, case, model, mask, saw_case)
-    return [*warnings, *([f"Masks with these labels are read as {assumed}."] if assumed else [])]
 
 
 def keep_mask(row: StoredCase, case: Case, model: str, mask: LabelMap, saw_case: bool | None) -> str:

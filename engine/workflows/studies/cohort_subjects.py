@@ -11,11 +11,11 @@ from engine.classifiers.plans import Samples
 from engine.classifiers.records import Source
 from engine.errors import InputError
 from engine.features.names import NETWORK
-from engine.features.registry import Request
+from engine.features.registry import FeatureRequest
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.tumour_types import NOT_STATED, tumour_type_of
-from engine.reporting.benchmark.standings import listed
 from engine.reporting.features.tables import CaseFeatures, columns_of
+from engine.wording import listed
 from engine.workflows.cases.patients import patients_of, seen_by
 from engine.workflows.cases.store import StoredCase, cohort_cases, ensure_fingerprints, load_case
 from engine.workflows.features.run import ensure_features, stored_mask
@@ -141,7 +141,7 @@ def _masked(row: StoredCase, models: Sequence[Model], region: str) -> Masked:
     return Masked(row, model, branch, float(mask.region(region).sum() * mask.grid.voxel_ml))
 
 
-def _features(one: Masked, request: Request) -> CaseFeatures:
+def _features(one: Masked, request: FeatureRequest) -> CaseFeatures:
     ensure_features(store := FeatureStore(request, one.model), one.row)
     return store.features([one.row])[one.row.id]
 
@@ -174,7 +174,7 @@ def _other_masks(
     return others
 
 
-def _slices(masked: Sequence[Masked], request: Request, main: Samples) -> Samples:
+def _slices(masked: Sequence[Masked], request: FeatureRequest, main: Samples) -> Samples:
     """Each patient's slices with the most nodes, in the last of the sequences."""
     owners, values, sequence = [], [], request.wanted_sequences[-1]
     for index, one in enumerate(masked):

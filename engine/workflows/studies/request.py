@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from engine.classifiers.plans import Samples
-from engine.classifiers.recipes import RECIPES, Recipe
+from engine.classifiers.recipes import RECIPES, StudyKind
 from engine.classifiers.records import Source
 from engine.errors import InputError, unknown_name
-from engine.features.registry import Request
+from engine.features.registry import FeatureRequest
 
 LEAST_PATIENTS, MOST_CLASSES = 5, 20
 _POSITIVE = ("1", "yes", "y", "true", "positive", "hgg", "high", "metastasis", "malignant")
@@ -64,13 +64,13 @@ class StudyRequest:
         _ = self.features
 
     @property
-    def kind(self) -> Recipe:
+    def kind(self) -> StudyKind:
         return RECIPES[self.recipe]
 
     @cached_property
-    def features(self) -> Request:
+    def features(self) -> FeatureRequest:
         usual = self.kind.features
-        return Request(
+        return FeatureRequest(
             self.feature_set or usual.feature_set,
             self.region,
             self.sequences or usual.sequences,
@@ -127,5 +127,5 @@ def classes_of(
     return classes, np.array([classes.index(text) for text in texts])
 
 
-def with_changes(features: Request, changes: Mapping[str, object]) -> Request:
+def with_changes(features: FeatureRequest, changes: Mapping[str, object]) -> FeatureRequest:
     return replace(features, changes={**features.changes, **changes})

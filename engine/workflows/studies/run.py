@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.classifiers.crossing import Crossed, cross_validate
+from engine.classifiers.crossing import CrossValidation, cross_validate
 from engine.classifiers.plans import MAJORITY, NETWORK, OUTER_FOLDS, VOLUME, Plan, Samples, answers_of
 from engine.classifiers.recipes import Variant
 from engine.classifiers.records import Indices, Study, Training
@@ -106,7 +106,7 @@ def _cross_features(
     add_features(study, main, patients)
     study.swaps = swaps_of(lead, patients)
     study.at_weights = {
-        str(weight): result_of("", Crossed(chances, lead.shares), patients).indices
+        str(weight): result_of("", CrossValidation(chances, lead.shares), patients).indices
         for weight, chances in lead.at_weights.items()
     }
     finals = (one.final for one in crossed.values() if one.final)
@@ -145,15 +145,15 @@ def _varied(variant: Variant, subjects: Subjects, main: Samples) -> Samples | No
     return found if found and list(found.columns) != list(main.columns) else None
 
 
-def _baselines(subjects: Subjects, folds: np.ndarray, seed: int) -> dict[str, Crossed]:
+def _baselines(subjects: Subjects, folds: np.ndarray, seed: int) -> dict[str, CrossValidation]:
     samples, count = subjects.samples, len(subjects.classes)
     # Of all patients: among even classes, each training fold's own majority is its test fold's minority.
     commonest = np.bincount(Patients.of(samples).labels).argmax()
-    found = {MAJORITY: Crossed(np.eye(count)[[commonest] * len(folds)], np.ones((len(folds), count)))}
+    found = {MAJORITY: CrossValidation(np.eye(count)[[commonest] * len(folds)], np.ones((len(folds), count)))}
     if subjects.volumes is not None:
         sizes = replace(samples.only([]), values=np.cbrt(subjects.volumes)[:, None], columns=["volume"])
         [crossed] = cross_validate(Plan(("all",), ("logistic",)), sizes, folds, seed).values()
-        found[VOLUME] = Crossed(crossed.chances, crossed.shares)
+        found[VOLUME] = CrossValidation(crossed.chances, crossed.shares)
     return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.classifiers.alexnet_gru import PRESETS, Ensemble, slices_of, train_ensemble
-from engine.classifiers.crossing import Crossed
+from engine.classifiers.crossing import CrossValidation
 from engine.classifiers.plans import Samples
 from engine.classifiers.records import Training
 from engine.errors import InputError, unknown_name
@@ -26,7 +26,7 @@ def cross_network(
     trainable: np.ndarray,
     training: Training,
     progress: Progress,
-) -> Crossed:
+) -> CrossValidation:
     """It also puts the final model into `training`."""
     if request.preset not in PRESETS:
         raise unknown_name("preset", request.preset, PRESETS)
@@ -61,7 +61,7 @@ def cross_network(
         )
 
     shape = len(folds), samples.labels.max() + 1
-    crossed = Crossed(np.empty(shape), np.empty(shape))
+    crossed = CrossValidation(np.empty(shape), np.empty(shape))
     for fold in range(count):
         crossed.chances[folds == fold] = trained(folds != fold, fold).chances(
             [scans[at] for at in np.flatnonzero(folds == fold)]

@@ -82,6 +82,6 @@ def require_column(request: StudyRequest, columns: Mapping[str, object]) -> str:
 
 
 def as_pdf(study: Study) -> bytes:
-    from engine.reporting.benchmark.pdf import study_pdf
+    from engine.reporting.studies.pdf import study_pdf
 
     return study_pdf(study)

@@ -8,9 +8,9 @@ import numpy as np
 from engine.classifiers.plans import Samples
 from engine.classifiers.records import Source
 from engine.errors import InputError
-from engine.reporting.benchmark.standings import listed
 from engine.tables.feature_table import Table
 from engine.tables.screening import screened
+from engine.wording import listed
 from engine.workflows.cases.patients import joined_patients
 from engine.workflows.studies.request import StudyRequest, Subjects, classes_of
 

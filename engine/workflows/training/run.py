@@ -11,7 +11,7 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load, save
 
-from db.files import remove_folder, room, whole_folder, write_whole
+from db.files import data_dir, remove_folder, whole_folder, write_whole
 from engine.errors import InputError
 from engine.evaluation.overlap import Overlap
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION, prepare
@@ -148,7 +148,7 @@ def _reporting(progress: Progress, message: str) -> Callable[[float], None]:
 
 def train_model(request: TrainingRequest, progress: Progress = silent, log: Log = unlogged) -> Model:
     stopped = list_runs("training").get(request.model_name)
-    if stopped and len(stopped.done) == stopped.total and (room("models") / stopped.name).exists():
+    if stopped and len(stopped.done) == stopped.total and (data_dir("models") / stopped.name).exists():
         discard_run(stopped)  # it was killed between saving its model and clearing up
         return find_model(stopped.name)
     check_request("training", request)
@@ -184,7 +184,7 @@ def train_model(request: TrainingRequest, progress: Progress = silent, log: Log 
             raise InputError(
                 f"The GPU has no room to train {name} on even one patient. Free it, or use a smaller patch."
             ) from error
-        with whole_folder(room("models") / name) as folder:
+        with whole_folder(data_dir("models") / name) as folder:
             write_model(folder, *fitting.finished_model(), trainer.curve)
         remove_folder(run.folder)
     return find_model(name)

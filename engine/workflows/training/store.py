@@ -12,11 +12,11 @@ from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
-from db.files import home, remove_folder, room, write_whole
+from db.files import data_dir, home, remove_folder, write_whole
 from engine.errors import InputError
 from engine.segmenters.registry import ARCHITECTURES
 from engine.workflows.models.catalogue import require_free_name
-from engine.workflows.models.runnable import Trained, find_model, require_safe_name, safe_name
+from engine.workflows.models.runnable import ModelFolder, find_model, require_safe_name, safe_name
 from engine.workflows.training.splits import split_cohort
 
 Kind = Literal["training", "searches"]
@@ -41,7 +41,7 @@ class TrainingRequest:
     def model_name(self) -> str:
         return self.name or safe_name(f"{Path(self.model).name}-{self.cohort}")
 
-    def parent(self) -> Trained | None:
+    def parent(self) -> ModelFolder | None:
         if not self.fine_tune:
             return None
         if parent := find_model(self.model).trained:
@@ -51,7 +51,7 @@ class TrainingRequest:
     def architecture(self) -> str:
         if parent := self.parent():
             return parent.card.architecture
-        if self.model not in ARCHITECTURES and (room("models") / safe_name(self.model)).exists():
+        if self.model not in ARCHITECTURES and (data_dir("models") / safe_name(self.model)).exists():
             raise InputError(f"{self.model} is a trained model. To go on from its weights, add --fine-tune.")
         return self.model
 
@@ -71,7 +71,7 @@ class Run:
 
     @property
     def folder(self) -> Path:
-        return room(self.kind) / self.name
+        return data_dir(self.kind) / self.name
 
     def save(self) -> None:
         self.folder.mkdir(exist_ok=True)
@@ -103,7 +103,7 @@ def list_runs(kind: Kind) -> dict[str, Run]:
 
 @contextmanager
 def sole_worker(kind: Kind, name: str) -> Iterator[None]:
-    lock = FileLock(room(kind) / f"{name}.lock")
+    lock = FileLock(data_dir(kind) / f"{name}.lock")
     try:
         lock.acquire(timeout=1)  # a page that looks at the lock holds it for a moment
     except Timeout as error:
@@ -116,7 +116,7 @@ def sole_worker(kind: Kind, name: str) -> Iterator[None]:
 
 def is_running(run: Run) -> bool:
     try:
-        with FileLock(room(run.kind) / f"{run.name}.lock", timeout=0):
+        with FileLock(data_dir(run.kind) / f"{run.name}.lock", timeout=0):
             return False
     except Timeout:
         return True

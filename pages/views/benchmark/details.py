@@ -10,10 +10,11 @@ from engine.imaging.volume import STRUCTURE_TITLES
 from engine.reporting.benchmark import figures
 from engine.reporting.benchmark.methods_text import methods_paragraph
 from engine.reporting.benchmark.papers import PAPERS, reported_against_measured
-from engine.reporting.benchmark.standings import Measured, counted, p_text
+from engine.reporting.benchmark.standings import Measured, p_text
 from engine.reporting.benchmark.subgroups import grouping_columns, subgroups
 from engine.reporting.tables import table_html
 from engine.reporting.training.model_cards import facts_html
+from engine.wording import counted
 from engine.workflows.benchmark import tables as benchmark_tables
 from engine.workflows.benchmark.store import Benchmark
 from engine.workflows.models.catalogue import model_colours

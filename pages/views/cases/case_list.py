@@ -9,19 +9,8 @@ from engine.imaging.naming import ROLE_TITLES, SEQUENCES
 from engine.reporting.case.report import is_post_operative
 from engine.reporting.tables import to_csv
 from engine.workflows.cases import store as case_store
-from pages.widgets.page import PAGES, shown_errors, small_print
-
-SYNTHETIC = (
-    "Synthetic case: a generated phantom, not a patient. Its scores say nothing about accuracy on real scans."
-)
-
-
-def case_label(case: case_store.StoredCase) -> str:
-    return f"{case.name} ({'synthetic' if case.synthetic else case.cohort})"
-
-
-def open_case(case_id: int, models: Sequence[str] = ()) -> None:
-    st.switch_page(PAGES["Compare"], query_params={"case": str(case_id), "model": models})
+from pages.widgets.case_labels import case_label, open_case
+from pages.widgets.page import shown_errors, small_print
 
 
 def case_list(cases: Sequence[case_store.StoredCase]) -> None:

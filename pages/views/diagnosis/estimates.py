@@ -7,21 +7,21 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from engine.reporting.benchmark.standings import counted
 from engine.reporting.studies.estimates import diagnosis_headline, estimate_rows, estimate_text
 from engine.reporting.studies.shap_figures import waterfall
 from engine.reporting.studies.tables import index_cells, index_text
 from engine.reporting.tables import table_html
 from engine.segmenters.registry import DEFAULT_MODEL
 from engine.tables.sheets import SHEET_SUFFIXES
+from engine.wording import counted
 from engine.workflows.cases import store as case_store
 from engine.workflows.diagnosis.saved_classifiers import Classifier, delete_classifier, list_classifiers
 from engine.workflows.diagnosis.store import stored_diagnosis
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.models.catalogue import all_models
 from engine.workflows.reports.store import REFERENCE_TITLE, Outline
-from pages.views.cases.case_list import SYNTHETIC, case_label
 from pages.widgets.case_choice import link_to_cases
+from pages.widgets.case_labels import SYNTHETIC, case_label
 from pages.widgets.charts import chart, download_rows
 from pages.widgets.job_progress import offer_job
 from pages.widgets.page import PAGES, addressed, heading, notice, number_in_address, small_print

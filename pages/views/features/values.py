@@ -6,10 +6,10 @@ from functools import partial
 
 import streamlit as st
 
-from engine.reporting.benchmark.standings import counted
 from engine.reporting.benchmark.subgroups import group_labels, grouping_columns
 from engine.reporting.features import figures, tables
 from engine.reporting.features.tables import CaseFeatures
+from engine.wording import counted
 from engine.workflows.cases.store import StoredCase
 from engine.workflows.features.store import FeatureStore, mask_obstacles
 from engine.workflows.jobs import queue as jobs

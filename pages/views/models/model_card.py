@@ -12,7 +12,7 @@ from engine.reporting.case.comparison import OVERLAP_UNKNOWN
 from engine.reporting.training.figures import learning_curve
 from engine.reporting.training.model_cards import card_facts, facts_html
 from engine.workflows.models import catalogue
-from engine.workflows.models.runnable import Model, Trained, is_shipped
+from engine.workflows.models.runnable import Model, ModelFolder, is_shipped
 from engine.workflows.segmentation import imported_masks
 from pages.widgets.charts import chart, download_rows
 from pages.widgets.page import small_print
@@ -44,7 +44,7 @@ def model_card(model: Model) -> None:
         _confirm_deletion(model.name)
 
 
-def _trained_card(name: str, trained: Trained, facts: dict[str, str]) -> None:
+def _trained_card(name: str, trained: ModelFolder, facts: dict[str, str]) -> None:
     card, curve = trained.card, read_curve(trained.folder)
     left, right = st.columns(2, gap="large")
     with left:

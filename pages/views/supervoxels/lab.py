@@ -8,9 +8,9 @@ from typing import Any
 import streamlit as st
 
 from engine.graphs.methods import METHODS, Cut
-from engine.reporting.benchmark.standings import counted
 from engine.reporting.supervoxels import figures, tables
 from engine.reporting.tables import table_html
+from engine.wording import counted
 from engine.workflows.cases.store import StoredCase
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.supervoxels import store as supervoxel_lab

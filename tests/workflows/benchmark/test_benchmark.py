@@ -8,7 +8,7 @@ from db import cases
 from engine.errors import InputError
 from engine.workflows.benchmark import shipped_results
 from engine.workflows.benchmark import tables as benchmark_tables
-from engine.workflows.benchmark.cohort import list_cohorts, read_cohort
+from engine.workflows.benchmark.cohort import benchmark_cohorts, read_cohort
 from engine.workflows.benchmark.run import run_benchmark
 from engine.workflows.benchmark.selection import Selection
 from engine.workflows.benchmark.store import Benchmark
@@ -140,7 +140,7 @@ def test_lesion_rules_follow_the_tumour_type_even_when_it_changes(tmp_path):
 
 
 def test_the_shipped_results_are_of_the_shipped_models_and_are_no_stored_cases():
-    assert list_cohorts() == list_cohorts() == [SHIPPED_COHORT]
+    assert benchmark_cohorts() == benchmark_cohorts() == [SHIPPED_COHORT]
     benchmark = Benchmark(Selection(SHIPPED_COHORT))
     assert [model.name for model in benchmark.models] == list(filter(is_shipped, runnable_models()))
     assert (len(benchmark.cases), benchmark.left_out, benchmark.prediction_ids.min() > 0) == (20, {}, True)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from engine.errors import InputError
-from engine.features.registry import Request
+from engine.features.registry import FeatureRequest
 from engine.workflows.cases.finding import find_cases
 from engine.workflows.cases.run import import_case
 from engine.workflows.features import run as feature_runs
@@ -12,7 +12,7 @@ from engine.workflows.features.store import FeatureStore
 from engine.workflows.models.catalogue import model_named
 from tests.support import phantom, save, store_mask, store_phantom
 
-REQUEST = Request("radiomics", sequences=["flair"])
+REQUEST = FeatureRequest("radiomics", sequences=["flair"])
 VOLUME = "flair_original_shape_VoxelVolume"
 
 
@@ -29,7 +29,7 @@ def test_stored_features_are_those_of_the_files_and_are_computed_once(tmp_path, 
     direct, _ = extract_files(find_cases(tmp_path / "a")[0], REQUEST)
     assert store.features([row])[row.id].named() == direct.named()
     assert list(store.pictures(row)) == ["FLAIR: the eleven images"]
-    assert not FeatureStore(Request("radiomics", "TC", ["flair"])).features([row])
+    assert not FeatureStore(FeatureRequest("radiomics", "TC", ["flair"])).features([row])
 
 
 def test_a_new_mask_outdates_them(tmp_path):

@@ -16,7 +16,7 @@ from distributed import Client
 from benchmarks.kills import MODEL, TINY
 from benchmarks.support.browser import free_port
 from db import jobs as queue
-from engine.workflows.benchmark.cohort import list_cohorts
+from engine.workflows.benchmark.cohort import benchmark_cohorts
 from engine.workflows.cases import store as case_store
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.jobs.worker import run_job
@@ -113,7 +113,7 @@ def test_records_move_to_postgresql_and_back_by_backup(run, home, tmp_path, monk
         run("import", write_case(tmp_path / f"case-{name}", phantom(5, 4.0)), "--cohort", name)
         job = jobs.submit_segmentation(case_store.cohort_cases(name)[0].id, ["own"])
         run_job(queue.claim(jobs.INTERACTIVE))
-        assert (jobs.get_job(job).status, name in list_cohorts()) == ("done", True)
+        assert (jobs.get_job(job).status, name in benchmark_cohorts()) == ("done", True)
         assert "cascade-unet leads" in run("benchmark", "--cohort", case_store.SHIPPED_COHORT).out
 
 

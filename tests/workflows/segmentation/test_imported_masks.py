@@ -9,7 +9,7 @@ from engine.workflows.cases import store as case_store
 from engine.workflows.models import catalogue
 from engine.workflows.segmentation import imported_masks
 from engine.workflows.segmentation import store as comparing
-from engine.workflows.segmentation.run import import_entry
+from engine.workflows.segmentation.mask_import import import_entry
 from tests.support import phantom, reorient, save, store_phantoms
 
 TRUTH = phantom(spacing_mm=4.0).reference
