@@ -10,7 +10,7 @@ from db.files import whole_file
 from engine.errors import InputError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
-SCHEMA_REVISION = "0005"
+SCHEMA_REVISION = "0006"
 """The newest migration. Knowing it spares every start the import of Alembic."""
 _ROWS_AT_ONCE = 500
 

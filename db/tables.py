@@ -58,7 +58,8 @@ class CaseRow(Base):
     reference_digest: Mapped[str | None]
     assumed_scheme: Mapped[str | None]
     reference_volumes_ml: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    warnings: Mapped[list[str]]
+    warnings: Mapped[list[dict[str, str]]] = mapped_column(JSON)
+    """Each has a `concern` and a `text`."""
     created: Mapped[datetime.datetime] = mapped_column(default=now)
 
 

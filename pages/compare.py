@@ -100,7 +100,7 @@ def show_case(cases: list[StoredCase]) -> None:
         lead(headline(results) if chosen else "Choose the models to compare.")
         if case.synthetic:
             notice("warning", SYNTHETIC)
-        for warning in filter(None, (*case.warnings, case_store.repeats_of(case))):
+        for warning in filter(None, (*map(str, case_store.warnings_of(case)), case_store.repeats_of(case))):
             notice("warning", warning)
         if seen := [result.model for result in results if result.saw_case]:
             notice(

@@ -12,7 +12,7 @@ from engine.classifiers.plans import Pipeline, Samples, answers_of, pipeline_nam
 from engine.classifiers.records import Explanation, Result, Study, Swap
 from engine.classifiers.selection import Scaler
 from engine.evaluation.classification import auc, indices, judged_classes
-from engine.imaging.tumour_types import NOT_STATED
+from engine.imaging.tumour_types import TumourType
 
 _EXPLAINED, _MOST_GROUPS = 15, 8
 
@@ -44,7 +44,10 @@ class Patients:
         return np.asarray(sums / np.where(counts, counts, np.nan))
 
     def groups(self, columns: Mapping[str, Sequence[str | None]]) -> dict[str, list[str]]:
-        texts = {name: [cells[at] or NOT_STATED for at in self.firsts] for name, cells in columns.items()}
+        texts = {
+            name: [cells[at] or TumourType.NOT_STATED for at in self.firsts]
+            for name, cells in columns.items()
+        }
         return {name: cells for name, cells in texts.items() if 1 < len(set(cells)) <= _MOST_GROUPS}
 
 

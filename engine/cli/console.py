@@ -137,7 +137,7 @@ class Batch:
         doing: str,
         paths: Sequence[Path],
         uses: list[str] | None,
-        work: Callable[["FoundCase"], tuple[R, Sequence[str]]],
+        work: Callable[["FoundCase"], tuple[R, Sequence[object]]],
         **options: int,
     ) -> Iterator[tuple[str, R]]:
         """`work` gives a result and warnings. Results are named after cases, so each name may come once."""

@@ -71,14 +71,14 @@ def download(
 
 def _import_all(found: Sequence["FoundCase"], cohort: str, scheme: "Scheme | None") -> None:
     from engine.workflows.cases.run import import_case
-    from engine.workflows.cases.store import repeats_of
+    from engine.workflows.cases.store import repeats_of, warnings_of
 
     batch, stored = Batch(), set()
     batch.note_pseudonyms(found)
     for _, row in batch.spread(
         "Importing", found, partial(quietly, partial(import_case, cohort=cohort, scheme=scheme))
     ):
-        tell("Warning", *(f"{row.name}: {warning}" for warning in row.warnings))
+        tell("Warning", *(f"{row.name}: {warning}" for warning in warnings_of(row)))
         tell("Warning", *filter(None, [repeats_of(row)]))
         if row.assumed_scheme:
             batch.note(f"Masks with these labels are read as {row.assumed_scheme}.")

@@ -11,17 +11,9 @@ from engine.evaluation.metrics import MISS_MM
 from engine.evaluation.overlap import Overlap
 from engine.evaluation.surface import score_surfaces
 from engine.imaging.grid import bounding_box
+from engine.imaging.tumour_types import TumourRules
 
 _TOUCHING = np.ones((3, 3, 3), bool)
-
-
-@dataclass(frozen=True)
-class LesionRules:
-    dilations: int
-    ignored_up_to_mm3: float
-
-
-RULES = {"glioma": LesionRules(3, 50), "metastasis": LesionRules(1, 2)}
 
 
 @dataclass(frozen=True)
@@ -37,7 +29,7 @@ def match_lesions(
     reference: np.ndarray,
     prediction: np.ndarray,
     spacing_mm: np.ndarray,
-    rules: LesionRules,
+    rules: TumourRules,
     whole_hd95_mm: float,
 ) -> list[LesionScore]:
     """The reference's lesions, then the false ones. `whole_hd95_mm` is that of the two masks as they are."""

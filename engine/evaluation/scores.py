@@ -8,10 +8,11 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from engine.evaluation.calibration import calibration
-from engine.evaluation.lesions import LesionRules, LesionScore, lesion_scores, match_lesions
+from engine.evaluation.lesions import LesionScore, lesion_scores, match_lesions
 from engine.evaluation.overlap import Overlap
 from engine.evaluation.surface import score_surfaces
 from engine.imaging.grid import bounding_box, regrid
+from engine.imaging.tumour_types import TumourRules
 from engine.imaging.volume import LabelMap, Volume
 
 
@@ -24,7 +25,7 @@ class Scores:
 def score_mask(
     reference: LabelMap,
     prediction: LabelMap,
-    rules: LesionRules,
+    rules: TumourRules,
     probabilities: Mapping[str, Volume] | None = None,
     *,
     with_tissues: bool = False,

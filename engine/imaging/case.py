@@ -1,8 +1,10 @@
 """One study of one patient."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from engine.imaging.cautions import Caution
+from engine.imaging.details import CaseDetails
 from engine.imaging.grid import Grid
 from engine.imaging.origin import Origin, Upload
 from engine.imaging.skull import has_skull
@@ -18,9 +20,10 @@ class Case:
     reference: LabelMap | None = None
     origin: Origin | None = None
     """None for a case that was never in files."""
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Caution, ...] = ()
     assumed_scheme: str | None = None
     """How the reference's labels were read, when nobody said."""
+    details: CaseDetails = field(default_factory=CaseDetails)
 
     @property
     def grid(self) -> Grid:

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from engine.evaluation.distances import nearest_mm
-from engine.evaluation.lesions import RULES, dilated, lesion_scores, match_lesions
+from engine.evaluation.lesions import dilated, lesion_scores, match_lesions
 from engine.evaluation.scores import score_mask
 from engine.evaluation.splits import split_patients
 from engine.evaluation.surface import score_surfaces
 from engine.imaging.grid import Grid
+from engine.imaging.tumour_types import RULES
 from engine.imaging.volume import LabelMap, Volume
 from engine.workflows.benchmark.compute import MaskPair, score_pair
 from tests.support import shared

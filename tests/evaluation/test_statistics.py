@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from engine.evaluation import statistics
-from engine.imaging.tumour_types import rules_for, tumour_type_of
+from engine.imaging.tumour_types import tumour_type_of
 
 
 @given(
@@ -74,4 +74,4 @@ def test_limits_of_agreement():
     ],
 )
 def test_tumour_types(text, kind, rules):
-    assert (tumour_type_of(text), rules_for(text)) == (kind, rules)
+    assert (tumour_type_of(text), tumour_type_of(text).rules.name) == (kind, rules)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.loading.reading import read_case
 from engine.imaging.preprocessing.preparation import prepare
+from engine.imaging.tumour_types import RULES
 from engine.segmenters.loading import build_segmenter, preset_settings
 from engine.workflows.models.runnable import find_model
 from engine.workflows.segmentation.compute import segment

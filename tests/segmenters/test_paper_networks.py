@@ -5,9 +5,9 @@ import pytest
 import torch
 from torch import nn
 
-from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
 from engine.imaging.preprocessing.preparation import prepare
+from engine.imaging.tumour_types import RULES
 from engine.learning.loop import Trainer
 from engine.segmenters.loading import build_segmenter, load_segmenter, preset_settings
 from engine.segmenters.vsa_gcnn import attend_within_patches

@@ -12,6 +12,7 @@ import numpy as np
 from isal import isal_zlib
 
 from engine.errors import InputError
+from engine.imaging.cautions import Caution, Concern
 from engine.imaging.grid import Grid
 
 MAX_VOXELS = 1024 * 1024 * 320
@@ -40,7 +41,7 @@ class ImageFile:
     read: Callable[[int], np.ndarray]
     """The volume with this number."""
     has_orientation: bool = True
-    doubts: tuple[str, ...] = ()
+    doubts: tuple[Caution, ...] = ()
     description: str = ""
 
     def __post_init__(self) -> None:
@@ -52,19 +53,21 @@ class ImageFile:
         return Grid((*self.shape, 1, 1)[:3], self.affine)
 
     @property
-    def warnings(self) -> tuple[str, ...]:
+    def warnings(self) -> tuple[Caution, ...]:
         warnings = list(self.doubts)
         if not self.has_orientation:
-            warnings.append(
+            text = (
                 f"{self.name} states no orientation. It is read as {self.grid.orientation}: "
                 "left and right may be swapped."
             )
+            warnings.append(Caution(Concern.GEOMETRY, text))
         directions = self.affine[:3, :3] / self.grid.spacing_mm
         if not np.allclose(directions.T @ directions, np.eye(3), atol=1e-3):
-            warnings.append(f"{self.name} has sheared axes. Distances are measured as if they were square.")
+            text = f"{self.name} has sheared axes. Distances are measured as if they were square."
+            warnings.append(Caution(Concern.GEOMETRY, text))
         return tuple(warnings)
 
-    def voxels(self, channel: int | None = None) -> tuple[np.ndarray, tuple[str, ...]]:
+    def voxels(self, channel: int | None = None) -> tuple[np.ndarray, tuple[Caution, ...]]:
         """One 3-D array, with NaN read as background, and all warnings about the file."""
         self._require_one_volume(channel)
         with explained(self.name):
@@ -73,8 +76,8 @@ class ImageFile:
         if data.dtype.kind != "f" or (finite := np.isfinite(data)).all():
             return data, self.warnings
         count = finite.size - np.count_nonzero(finite)
-        warning = f"{self.name} has {count:,} NaN or infinite voxels, read as background."
-        return np.where(finite, data, 0), (*self.warnings, warning)
+        text = f"{self.name} has {count:,} NaN or infinite voxels, read as background."
+        return np.where(finite, data, 0), (*self.warnings, Caution(Concern.MISSING_VOXELS, text))
 
     def _require_one_volume(self, channel: int | None) -> None:
         shape, volumes = " x ".join(map(str, self.shape)), math.prod(self.shape[3:])

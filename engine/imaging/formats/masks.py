@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.errors import InputError
+from engine.imaging.cautions import Caution
 from engine.imaging.formats.images import open_image
 from engine.imaging.formats.labels import HOW_TO_NAME, SCHEMES, Scheme, guess_scheme
 from engine.imaging.formats.nifti import encode_nifti
@@ -22,7 +23,7 @@ def encode_mask(mask: LabelMap) -> bytes:
 
 def read_mask(
     path: Path, scheme: Scheme | None = None, name: str | None = None
-) -> tuple[LabelMap, tuple[str, ...], str | None]:
+) -> tuple[LabelMap, tuple[Caution, ...], str | None]:
     """The mask in our labels, warnings about it, and the title of its scheme if that was assumed."""
     file = open_image(path, name)
     data, warnings = file.voxels()

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from isal import igzip
 
+from engine.imaging.cautions import Caution, Concern
 from engine.imaging.formats.image_file import ImageFile, explained
 from engine.imaging.grid import Grid
 
@@ -39,7 +40,10 @@ def open_nifti(path: Path, name: str) -> ImageFile:
         sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
     affine = np.array(image.affine)
     affine[:3] *= _MM_PER_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
-    disagree = sform is not None and qform is not None and not np.allclose(sform, qform, atol=0.01)
+    doubts = []
+    if sform is not None and qform is not None and not np.allclose(sform, qform, atol=0.01):
+        text = f"{name} has a qform and an sform that disagree. The sform is used."
+        doubts.append(Caution(Concern.GEOMETRY, text))
     return ImageFile(
         name,
         tuple(int(size) for size in image.shape),
@@ -47,7 +51,7 @@ def open_nifti(path: Path, name: str) -> ImageFile:
         affine,
         partial(_volume, image),
         has_orientation=sform is not None or qform is not None,
-        doubts=(f"{name} has a qform and an sform that disagree. The sform is used.",) * disagree,
+        doubts=tuple(doubts),
         description=header["descrip"].item().decode("ascii", "replace"),
     )
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.imaging.case import Case
+from engine.imaging.cautions import Caution, Concern
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.labels import HOW_TO_NAME, Scheme
 from engine.imaging.formats.masks import align_mask, read_mask, require_oedema_outside
@@ -17,7 +18,7 @@ from engine.imaging.volume import LabelMap, Tissue, Volume
 
 def read_case_mask(
     file: NamedFile, case: Case, scheme: Scheme | None, drawn_on: str | None = None
-) -> tuple[LabelMap, tuple[str, ...], str | None]:
+) -> tuple[LabelMap, tuple[Caution, ...], str | None]:
     """As `read_mask`, but on the case's grid."""
     given, warnings, assumed = read_mask(file.path, scheme, file.name)
     mask = _placed(given, file.name, case, drawn_on)
@@ -38,7 +39,8 @@ def with_reference(case: Case, file: NamedFile, scheme: Scheme | None, drawn_on:
                 "Check that it is this patient's mask, exported on this scan's grid."
             )
         if outside > 0.05 and case.origin and case.origin.steps:
-            warnings += (f"{outside:.0%} of {file.name} lies outside the brain that was extracted.",)
+            text = f"{outside:.0%} of {file.name} lies outside the brain that was extracted."
+            warnings += (Caution(Concern.MASK_OUTSIDE_BRAIN, text),)
     if assumed and leading == "t1ce":
         _require_enhancement(mask, file.name, scan)
     return replace(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from engine.imaging.case import Case
+from engine.imaging.cautions import Caution, Concern
 from engine.imaging.grid import Grid
 from engine.imaging.naming import ROLE_TITLES, titles
 from engine.imaging.volume import Volume
@@ -14,13 +15,14 @@ _THICK_MM = 3.0
 _LEAST_COVERED = 0.9
 
 
-def quality_warnings(case: Case, uploaded: Mapping[str, Grid]) -> Iterator[str]:
+def quality_warnings(case: Case, uploaded: Mapping[str, Grid]) -> Iterator[Caution]:
     spacings = {role: grid.spacing_mm for role, grid in uploaded.items()}
     if thick := [role for role, mm in spacings.items() if mm.max() > max(_THICK_MM, 2 * mm.min())]:
-        yield (
+        yield Caution(
+            Concern.THICK_SLICES,
             f"The slices of {titles(thick)} are up to "
             f"{max(spacings[role].max() for role in thick):.2g} mm apart. "
-            "Small lesions may be missed, and volumes are less exact."
+            "Small lesions may be missed, and volumes are less exact.",
         )
     if case.has_skull:
         return
@@ -28,16 +30,23 @@ def quality_warnings(case: Case, uploaded: Mapping[str, Grid]) -> Iterator[str]:
     whole = max(np.logical_or.reduce(list(signal.values())).sum(), 1)
     for role, held in signal.items():
         if held.sum() / whole < _LEAST_COVERED:
-            yield (
+            yield Caution(
+                Concern.PARTIAL_COVERAGE,
                 f"{ROLE_TITLES[role]} covers only {held.sum() / whole:.0%} of "
-                "the brain. Tumour beyond it may be missed."
+                "the brain. Tumour beyond it may be missed.",
             )
     if set(signal) == {"t1"}:
-        yield "There is only a T1 scan, on which the models miss much of a tumour. Add FLAIR or T2."
+        yield Caution(
+            Concern.FEW_SEQUENCES,
+            "There is only a T1 scan, on which the models miss much of a tumour. Add FLAIR or T2.",
+        )
     if {"t1", "t2"} <= set(signal) and _skew(case.sequences["t1"]) > 0.1 > -0.05 > _skew(
         case.sequences["t2"]
     ):
-        yield "The T1 scan looks like a T2, and the T2 like a T1. Check that they are not swapped."
+        yield Caution(
+            Concern.SEQUENCE_IN_DOUBT,
+            "The T1 scan looks like a T2, and the T2 like a T1. Check that they are not swapped.",
+        )
 
 
 def _skew(scan: Volume) -> float:

@@ -12,6 +12,8 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.imaging.case import Case
+from engine.imaging.cautions import Caution
+from engine.imaging.details import CaseDetails
 from engine.imaging.discovery.found import EXTRACTORS, Choices, FoundCase
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.images import open_image
@@ -40,7 +42,8 @@ def read_found(found: FoundCase, scheme: Scheme | None = None, *, with_mask: boo
 
 
 def with_source(case: Case, found: FoundCase) -> Case:
-    """With the headers of the DICOM series that masks are returned for, if it is one."""
+    """With its details, and the headers of the DICOM series that masks are returned for, if it is one."""
+    case = replace(case, details=CaseDetails.of_columns(found.details))
     if case.origin and (series := found.by_role(with_reference=False)[case.origin.output].series):
         from engine.imaging.dicom.series import source_headers
 
@@ -103,7 +106,7 @@ def about(name: str) -> Iterator[None]:
         raise InputError(f"{name}: {error}") from error  # every case may have a t1.nii.gz
 
 
-def read_scans(files: Mapping[str, NamedFile]) -> tuple[dict[str, Volume], tuple[str, ...]]:
+def read_scans(files: Mapping[str, NamedFile]) -> tuple[dict[str, Volume], tuple[Caution, ...]]:
     """Each on its own grid, with the warnings about their files."""
     roles = [role for role in SEQUENCES if role in files]
     with ThreadPoolExecutor() as pool:
@@ -112,7 +115,7 @@ def read_scans(files: Mapping[str, NamedFile]) -> tuple[dict[str, Volume], tuple
     return {role: scan for role, (scan, _) in read.items()}, warnings
 
 
-def _read_scan(file: NamedFile) -> tuple[Volume, tuple[str, ...]]:
+def _read_scan(file: NamedFile) -> tuple[Volume, tuple[Caution, ...]]:
     opened = open_image(file.path, file.name)
     data, warnings = opened.voxels(file.channel)
     if len(np.unique(data[:, :, data.shape[2] // 2])) <= 8:  # one slice settles it for real scans

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from engine.evaluation.metrics import MISS_MM, SURFACE_TOLERANCE_MM
 from engine.evaluation.statistics import MOST_FOR_EXACT_TEST, RESAMPLES, SEED
-from engine.imaging.tumour_types import rules_for
+from engine.imaging.tumour_types import tumour_type_of
 from engine.reporting.benchmark.standings import Measured, caveats
 from engine.wording import counted
 
@@ -41,7 +41,7 @@ def methods_paragraph(record: RunRecord, measured: Measured) -> str:
         f"{one.name} ({'; '.join([f'version {one.version}', *one.notes])})" for one in measured.models
     )
     part = f"the {record.split} split of " if record.split else ""
-    rules = " and ".join(sorted({rules_for(name) for name in record.tumour_types}))
+    rules = " and ".join(sorted({tumour_type_of(name).rules.name for name in record.tumour_types}))
     pairs = len(measured.models) * (len(measured.models) - 1) // 2
     sentences = [
         f"With Tumorboard {record.software}, we scored {models} on the same "

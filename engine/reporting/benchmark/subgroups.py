@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from engine.evaluation.statistics import mean_intervals
-from engine.imaging.tumour_types import NOT_STATED
+from engine.imaging.tumour_types import TumourType
 from engine.reporting.benchmark.standings import Measured, by_patient
 
 TUMOUR_SIZE = "Tumour size"
@@ -55,13 +55,13 @@ def group_labels(cases: Sequence[Any], column: str) -> tuple[list[str], list[str
             numbers, np.unique(np.nanquantile(numbers, [1 / 3, 2 / 3], method="higher")).tolist(), ""
         )
     common = sorted(name for name, _ in counts.most_common(_MOST_GROUPS))
-    labels = [text if text in common else "other" if text else NOT_STATED for text in texts]
-    return labels, list(dict.fromkeys([*common, "other", NOT_STATED]))
+    labels = [text if text in common else "other" if text else TumourType.NOT_STATED for text in texts]
+    return labels, list(dict.fromkeys([*common, "other", TumourType.NOT_STATED]))
 
 
 def _binned(numbers: Sequence[float], edges: Sequence[float], unit: str) -> tuple[list[str], list[str]]:
     between = [f"{low:g} to under {high:g}{unit}" for low, high in pairwise(edges)]
-    names = [f"under {edges[0]:g}{unit}", *between, f"{edges[-1]:g}{unit} or more", NOT_STATED]
+    names = [f"under {edges[0]:g}{unit}", *between, f"{edges[-1]:g}{unit} or more", TumourType.NOT_STATED]
     bins = np.where(np.isfinite(numbers), np.searchsorted(edges, numbers, side="right"), -1)
     return [names[index] for index in bins], names
 

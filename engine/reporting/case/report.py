@@ -1,7 +1,6 @@
 """All that is said of one case to a clinician: in the PDF, on the Present page and in the JSON."""
 
 import datetime
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import reduce
@@ -13,18 +12,16 @@ from engine.clinical.change import Change
 from engine.clinical.measurements import Measurements, measure
 from engine.clinical.midline import Plane, find_midline
 from engine.imaging.case import Case
+from engine.imaging.details import Treatment, treatment_of
 from engine.imaging.volume import REGIONS, LabelMap
 
 DISCLAIMER = "For research use; not a medical device."
-_TREATED = re.compile(
-    r"(?i)(?<!\bno )(?<!\bnot )(?<!un)(?<!pre)(?<!pre.)(post|resect|operated|treated|recurr)"
-)
 
 T = TypeVar("T")
 
 
 def is_post_operative(treatment_status: str | None) -> bool:
-    return bool(_TREATED.search(treatment_status or ""))
+    return treatment_of(treatment_status) is Treatment.TREATED
 
 
 @dataclass(frozen=True)
@@ -115,7 +112,7 @@ class CaseReport:
             *[invented] * self.synthetic,
             *[after] * self.post_operative,
             *self.notes,
-            *self.case.warnings,
+            *map(str, self.case.warnings),
         ]
 
     def numbers(self, measured: Measurements) -> dict[str, Any]:

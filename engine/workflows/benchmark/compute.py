@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import InputError, unknown_name
-from engine.evaluation.lesions import RULES, LesionRules
 from engine.evaluation.scores import score_mask
 from engine.imaging.discovery.search import image_files
 from engine.imaging.formats.labels import Scheme
 from engine.imaging.formats.masks import align_mask, read_mask, require_oedema_outside
 from engine.imaging.naming import REFERENCE, SEQUENCES, case_of_mask, role_of
+from engine.imaging.tumour_types import RULES, TumourRules
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,13 @@ def score_pair(
         {"case": pair.case, "rules": rules, "region": region, **one.values} for region, one in scores.items()
     ]
     readings = zip(("References", "Predictions"), (assumed, also_assumed), strict=True)
-    return rows, (*warnings, *more_warnings, *(f"{side} are read as {how}." for side, how in readings if how))
+    return rows, (
+        *map(str, warnings + more_warnings),
+        *(f"{side} are read as {how}." for side, how in readings if how),
+    )
 
 
-def lesion_rules(name: str) -> LesionRules:
+def lesion_rules(name: str) -> TumourRules:
     if name not in RULES:
         raise unknown_name("set of lesion rules", name, RULES)
     return RULES[name]

@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.errors import InputError, unknown_name
 from engine.evaluation.metrics import METRICS
-from engine.imaging.tumour_types import NOT_STATED, rules_for, tumour_type_of
+from engine.imaging.tumour_types import TumourType, tumour_type_of
 from engine.imaging.volume import REGIONS, TISSUE_BETWEEN, structures_of
 from engine.reporting.benchmark.standings import MEAN_OF_REGIONS, REGION_CHOICES, Contestant, Measured
 from engine.workflows.benchmark.cohort import Cohort, read_cohort
@@ -48,7 +48,7 @@ class Benchmark:
         self.prediction_ids = np.array([ids[at] for at in done], int).reshape(len(done), len(self.models))
 
     def _ids_of(self, case: Any) -> list[int]:
-        ids, rules, case_id = [], rules_for(case.tumour_type), case.id
+        ids, rules, case_id = [], tumour_type_of(case.tumour_type).rules.name, case.id
         for model, held in zip(self.models, self._stored, strict=True):
             if (stored := held.get(case_id)) is not None and stored.rules == rules:
                 ids.append(stored.id)
@@ -75,7 +75,7 @@ class Benchmark:
 
     @cached_property
     def contestants(self) -> list[Contestant]:
-        types = {tumour_type_of(case.tumour_type) for case in self.cases} - {NOT_STATED}
+        types = {tumour_type_of(case.tumour_type) for case in self.cases} - {TumourType.NOT_STATED}
         colours = model_colours()
         ids, found = [case.id for case in self.cases], []
         for index, (model, held) in enumerate(zip(self.models, self._stored, strict=True)):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from db import benchmarks
-from engine.imaging.tumour_types import rules_for, tumour_type_of
+from engine.imaging.tumour_types import tumour_type_of
 from engine.imaging.volume import REGION_TITLES, REGIONS, STRUCTURES
 from engine.reporting.benchmark.leaderboard import leaderboard
 from engine.reporting.benchmark.methods_text import RunRecord
@@ -62,7 +62,7 @@ def score_rows(benchmark: Benchmark) -> list[dict[str, Any]]:
     rows = []
     for at, (case, patient) in enumerate(zip(benchmark.cases, benchmark.patients, strict=True)):
         about = {"patient": patient, "split": case.split, "tumour_type": tumour_type_of(case.tumour_type)}
-        about |= {"rules": rules_for(case.tumour_type), "synthetic": case.synthetic}
+        about |= {"rules": tumour_type_of(case.tumour_type).rules.name, "synthetic": case.synthetic}
         for index, model in enumerate(benchmark.contestants):
             failure = benchmark.failure(case, model.name)
             for region, table in tables.items():

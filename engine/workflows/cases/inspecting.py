@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import InputError
+from engine.imaging.cautions import Caution, Concern
 from engine.imaging.discovery.found import Entry
 from engine.imaging.formats.image_file import ImageFile, NotOneVolumeError
 from engine.imaging.formats.images import open_image
@@ -64,11 +65,11 @@ def _facts(file: ImageFile, channel: int | None) -> dict[str, Any]:
     try:
         _, warnings = file.voxels(channel)
     except NotOneVolumeError as error:
-        warnings = (*file.warnings, str(error))
+        warnings = (*file.warnings, Caution(Concern.OTHER, str(error)))
     return {
         "shape": list(file.shape),
         "spacing_mm": [round(float(step), 6) for step in file.grid.spacing_mm],
         "orientation": file.grid.orientation if file.has_orientation else None,
         "dtype": file.dtype.name,
-        "warnings": list(warnings),
+        "warnings": [warning.text for warning in warnings],
     }

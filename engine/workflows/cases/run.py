@@ -3,6 +3,7 @@
 import hashlib
 import tempfile
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -105,7 +106,7 @@ def store_case(
         contents[REFERENCE] = encode_mask(case.reference)
         row.reference_digest = hashlib.sha256(contents[REFERENCE]).hexdigest()
         row.reference_volumes_ml, row.assumed_scheme = case.reference.volumes_ml(), case.assumed_scheme
-    row.warnings = list(case.warnings)
+    row.warnings = [asdict(warning) for warning in case.warnings]
     for column, value in details.items():
         setattr(row, column, value)
     row.patient = row.patient or case.name

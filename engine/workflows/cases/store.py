@@ -11,6 +11,8 @@ from db.files import new_name
 from db.tables import CaseRow
 from engine.errors import InputError, unknown_name
 from engine.imaging.case import Case
+from engine.imaging.cautions import Caution, Concern
+from engine.imaging.details import CaseDetails
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.origin_file import decode_origin
 from engine.imaging.loading.reading import read_stored
@@ -81,7 +83,17 @@ def models_run() -> dict[int, list[str]]:
 def load_case(row: StoredCase) -> Case:
     folder = cases.folder_of(row)
     files = {role: NamedFile(folder / file["stored"], file["uploaded"]) for role, file in row.files.items()}
-    return replace(read_stored(row.name, files), origin=load_origin(row), warnings=tuple(row.warnings))
+    case = read_stored(row.name, files)
+    return replace(case, origin=load_origin(row), warnings=warnings_of(row), details=details_of(row))
+
+
+def details_of(row: StoredCase) -> CaseDetails:
+    columns = ("patient", "scan_date", "tumour_type", "treatment_status", "synthetic")
+    return CaseDetails.of_columns({column: getattr(row, column) for column in columns})
+
+
+def warnings_of(row: StoredCase) -> tuple[Caution, ...]:
+    return tuple(Caution(Concern(warning["concern"]), warning["text"]) for warning in row.warnings)
 
 
 def load_origin(row: StoredCase) -> Origin | None:

@@ -14,12 +14,13 @@ from engine.classifiers.plans import answers_of
 from engine.errors import InputError
 from engine.features.registry import FeatureRequest
 from engine.imaging.case import Case
+from engine.imaging.cautions import Caution
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.formats.labels import Scheme
 from engine.imaging.loading.reading import read_found
 from engine.imaging.naming import missing_sequences
 from engine.imaging.preprocessing.fingerprint import fingerprint_of
-from engine.imaging.tumour_types import NOT_STATED, tumour_type_of
+from engine.imaging.tumour_types import TumourType, tumour_type_of
 from engine.imaging.volume import LabelMap
 from engine.learning.cards import WEIGHTS_FILE
 from engine.reporting.features.tables import REFERENCE_MASK
@@ -45,7 +46,7 @@ _BEYOND = 0.1  # of the training range: with many features, some always lie just
 
 def diagnose_files(
     found: FoundCase, classifiers: Sequence[Classifier], segmenter: str | None, scheme: Scheme | None
-) -> tuple[Diagnosis, tuple[str, ...]]:
+) -> tuple[Diagnosis, tuple[Caution, ...]]:
     """With the warnings about the case's files."""
     case = read_found(found, scheme)
     result = diagnose(case, classifiers, segmenter, lambda name: next(segment(case, [find_model(name)])).mask)
@@ -120,7 +121,7 @@ def _require_like_training(
         raise InputError("It learnt from a table, and takes one with the same columns.")
     if with_skull != source.with_skull:
         raise InputError(f"It learnt from {kinds[source.with_skull]}, and these are {kinds[with_skull]}.")
-    if source.tumour_types and tumour_type not in (*source.tumour_types, NOT_STATED):
+    if source.tumour_types and tumour_type not in (*source.tumour_types, TumourType.NOT_STATED):
         raise InputError(
             f"It learnt from {' and '.join(source.tumour_types)}, and this is listed as {tumour_type}."
         )

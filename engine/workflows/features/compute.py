@@ -10,6 +10,7 @@ from engine.features.protocol import Features, Panel, UnmeasurableError
 from engine.features.registry import FeatureRequest
 from engine.features.tumour import Tumour, tumour_of
 from engine.imaging.case import Case
+from engine.imaging.cautions import Caution
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.formats.labels import Scheme
 from engine.imaging.loading.reading import read_found
@@ -48,7 +49,7 @@ def picture(case: Case, mask: LabelMap, request: FeatureRequest) -> list[Panel]:
 
 def extract_files(
     found: FoundCase, request: FeatureRequest, scheme: Scheme | None = None, model: Model | None = None
-) -> tuple[CaseFeatures, tuple[str, ...]]:
+) -> tuple[CaseFeatures, tuple[Caution, ...]]:
     """In the model's mask, or else the reference. Also gives the warnings about the case's files."""
     held = found.by_role(with_reference=not model)
     if not model and REFERENCE not in held:

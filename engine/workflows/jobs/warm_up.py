@@ -1,9 +1,9 @@
 """Loads the usual models and compiles the kernels before a user waits for them."""
 
-from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
 from engine.graphs.methods import METHODS
 from engine.imaging.phantom import make_phantom
+from engine.imaging.tumour_types import RULES
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows.models.runnable import find_model
 from engine.workflows.segmentation.compute import segment

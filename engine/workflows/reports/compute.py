@@ -13,7 +13,7 @@ from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.labels import Scheme
 from engine.imaging.loading.placing import read_case_mask
 from engine.imaging.loading.reading import about, read_found
-from engine.imaging.tumour_types import rules_for
+from engine.imaging.tumour_types import tumour_type_of
 from engine.reporting.case.report import CaseReport, is_post_operative
 from engine.workflows.benchmark.track_record import shipped_record
 from engine.workflows.jobs.parallel import WarmProcess
@@ -41,7 +41,7 @@ def report_of_files(found: FoundCase, mask_file: Path | None, request: ReportReq
             given, warnings, assumed = read_case_mask(
                 NamedFile(mask_file, name), case, request.scheme, drawn_on
             )
-        notes += [*warnings, *([f"The mask's labels are read as {assumed}."] if assumed else [])]
+        notes += [*map(str, warnings), *([f"The mask's labels are read as {assumed}."] if assumed else [])]
     first, *others = request.models if not mask_file else [None, *request.models]
     models = [
         *filter(None, [first]),
@@ -55,7 +55,7 @@ def report_of_files(found: FoundCase, mask_file: Path | None, request: ReportReq
         first.name if first else name,
         first.version if first else None,
         masks,
-        rules_for(request.tumour_type),
+        tumour_type_of(request.tumour_type).rules.name,
         date if isinstance(date, datetime.date) else None,
         post_operative=request.post_operative or is_post_operative(found.details.get("treatment_status")),
         confirmed=request.confirmed,

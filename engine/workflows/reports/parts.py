@@ -6,7 +6,7 @@ from typing import Any
 
 from engine.clinical.change import change_between
 from engine.errors import InputError
-from engine.imaging.tumour_types import NOT_STATED, tumour_type_of
+from engine.imaging.tumour_types import TumourType, tumour_type_of
 from engine.reporting.case.report import CaseReport
 from engine.workflows.diagnosis.saved_classifiers import Classifier, scan_classifiers
 from engine.workflows.models.runnable import Model
@@ -18,7 +18,7 @@ def model_notes(model: Model | None, tumour_type: str | None) -> list[str]:
     if (
         model
         and model.tumour_types
-        and (kind := tumour_type_of(tumour_type)) not in (*model.tumour_types, NOT_STATED)
+        and (kind := tumour_type_of(tumour_type)) not in (*model.tumour_types, TumourType.NOT_STATED)
     ):
         return [f"{model.name} learnt from {' and '.join(model.tumour_types)}, and this is listed as {kind}."]
     return []

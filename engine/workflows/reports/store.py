@@ -8,7 +8,7 @@ from db import cases
 from engine.errors import InputError
 from engine.imaging.formats.masks import read_mask
 from engine.imaging.naming import REFERENCE
-from engine.imaging.tumour_types import rules_for
+from engine.imaging.tumour_types import tumour_type_of
 from engine.imaging.volume import REGIONS
 from engine.reporting.case.comparison import ModelResult
 from engine.reporting.case.report import CaseReport, TrackRecord, is_post_operative
@@ -16,7 +16,7 @@ from engine.segmenters.registry import DEFAULT_COMPARISON, DEFAULT_MODEL
 from engine.workflows.benchmark.selection import Selection
 from engine.workflows.benchmark.store import benchmark_of
 from engine.workflows.benchmark.track_record import shipped_record
-from engine.workflows.cases.store import StoredCase, load_case
+from engine.workflows.cases.store import StoredCase, load_case, warnings_of
 from engine.workflows.diagnosis.store import stored_diagnosis
 from engine.workflows.models.catalogue import all_models
 from engine.workflows.models.runnable import Model
@@ -96,7 +96,7 @@ class Outline:
             row.scan_date,
             row.patient,
             row.confirmed_mask,
-            *row.warnings,
+            *warnings_of(row),
         )
         return (row.folder, self.source, *self.files.items(), *facts)
 
@@ -116,8 +116,10 @@ def stored_report(outline: Outline, alias: str | None = None) -> CaseReport:
             [*(file["uploaded"] for file in outline.row.files.values()), outline.row.name], key=len
         )[::-1]:
             warnings = tuple(
-                text.replace(name, "a file") if text.startswith(name) or len(name) > 3 else text
-                for text in warnings
+                replace(one, text=one.text.replace(name, "a file"))
+                if one.text.startswith(name) or len(name) > 3
+                else one
+                for one in warnings
             )
         report = replace(report, case=replace(report.case, name=alias, warnings=warnings), patient=alias)
     return report
@@ -148,7 +150,7 @@ def _measured(keyed: _Keyed) -> CaseReport:
         outline.source,
         model.version if model and not model.is_imported else None,
         {name: masks[name] for name in drawn},
-        rules_for(row.tumour_type),
+        tumour_type_of(row.tumour_type).rules.name,
         row.scan_date,
         row.synthetic,
         is_post_operative(row.treatment_status),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from db.files import write_whole
 from engine.errors import InputError
 from engine.imaging.case import Case
+from engine.imaging.cautions import Caution
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.formats.maps import map_files
 from engine.imaging.formats.masks import encode_mask
@@ -57,7 +58,7 @@ def segment(case: Case, models: Sequence[Model], *, with_memory: bool = False) -
 
 def segment_to_file(
     found: FoundCase, model: Model, folder: Path, *, with_maps: bool = False, with_seg: bool = False
-) -> tuple[str, tuple[str, ...]]:
+) -> tuple[str, tuple[Caution, ...]]:
     """Write `folder/<case>.nii.gz`. Gives a line on the mask, and the warnings about the case's files."""
     case = read_found(found, with_mask=False)
     [result] = segment(case, [model])

@@ -12,6 +12,7 @@ import numpy as np
 from db import cases, predictions
 from engine.errors import InputError
 from engine.imaging.case import Case
+from engine.imaging.cautions import Caution, Concern
 from engine.imaging.formats.masks import read_mask
 from engine.imaging.naming import REFERENCE
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION, prepare
@@ -24,7 +25,9 @@ from engine.workflows.models.runnable import runnable_models
 from engine.workflows.segmentation.run import ensure_results, keep_mask
 
 CORRECTED, EARLIER_REFERENCE = "corrected", "earlier-reference"
-ASSISTED = "The reference was drawn with a model's help, which flatters models like it."
+ASSISTED = Caution(
+    Concern.ASSISTED_REFERENCE, "The reference was drawn with a model's help, which flatters models like it."
+)
 MAX_STROKES = 200
 
 Strokes = Sequence[Mapping[str, Any]]

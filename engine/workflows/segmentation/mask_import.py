@@ -32,4 +32,4 @@ def import_mask(
     except InputError as error:
         raise InputError(f"{row.name}: {error}") from error
     keep_mask(row, case, model, mask, saw_case)
-    return [*warnings, *([f"Masks with these labels are read as {assumed}."] if assumed else [])]
+    return [*map(str, warnings), *([f"Masks with these labels are read as {assumed}."] if assumed else [])]

@@ -5,13 +5,12 @@ from collections.abc import Mapping, Sequence
 from db import cases, predictions
 from db.files import new_name, write_whole
 from db.tables import LesionRow, PredictionRow, ScoreRow
-from engine.evaluation.lesions import RULES
 from engine.evaluation.scores import score_mask
 from engine.imaging.case import Case
 from engine.imaging.formats.maps import decode_maps, encode_maps
 from engine.imaging.formats.masks import encode_mask, read_mask
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
-from engine.imaging.tumour_types import rules_for
+from engine.imaging.tumour_types import RULES, tumour_type_of
 from engine.imaging.volume import LabelMap, Volume
 from engine.workflows.cases.store import StoredCase
 from engine.workflows.models.runnable import Model
@@ -28,7 +27,10 @@ def ensure_results(row: StoredCase, case: Case, models: Sequence[Model], progres
     folder = cases.folder_of(row)
     for old in stored.values():
         scored = {(score.reference_digest, score.rules) for score in old.scores}
-        if case.reference and (row.reference_digest, rules_for(row.tumour_type)) not in scored:
+        if (
+            case.reference
+            and (row.reference_digest, tumour_type_of(row.tumour_type).rules.name) not in scored
+        ):
             mask, _, _ = read_mask(folder / old.file)
             maps = decode_maps((folder / old.maps_file).read_bytes()) if old.maps_file else {}
             predictions.rescore(old.id, *_score_rows(row, case.reference, mask, maps))
@@ -80,7 +82,7 @@ def _stored_mask(
 def _score_rows(
     row: StoredCase, reference: LabelMap | None, mask: LabelMap, maps: Mapping[str, Volume]
 ) -> tuple[list[ScoreRow], list[LesionRow]]:
-    rules, scores, lesions = rules_for(row.tumour_type), [], []
+    rules, scores, lesions = tumour_type_of(row.tumour_type).rules.name, [], []
     scored = score_mask(reference, mask, RULES[rules], maps, with_tissues=True) if reference else {}
     for region, one in scored.items():
         key = {"reference_digest": row.reference_digest, "region": region}

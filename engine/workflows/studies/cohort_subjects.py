@@ -13,7 +13,7 @@ from engine.errors import InputError
 from engine.features.names import NETWORK
 from engine.features.registry import FeatureRequest
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
-from engine.imaging.tumour_types import NOT_STATED, tumour_type_of
+from engine.imaging.tumour_types import TumourType, tumour_type_of
 from engine.reporting.features.tables import CaseFeatures, columns_of
 from engine.wording import listed
 from engine.workflows.cases.patients import patients_of, seen_by
@@ -111,7 +111,7 @@ def cohort_subjects(request: StudyRequest, progress: Progress) -> tuple[Subjects
         features=asdict(request.features),
         masks=list(request.masks),
         with_skull=sum(load_case(row).has_skull for row in rows[:3]) > 1,
-        tumour_types=sorted({tumour_type_of(row.tumour_type) for row in rows} - {NOT_STATED})
+        tumour_types=sorted({str(tumour_type_of(row.tumour_type)) for row in rows} - {TumourType.NOT_STATED})
         * (target != "tumour_type"),
     )
     place_of = {row: index for index, row in enumerate(every)}

@@ -13,6 +13,7 @@ from db.files import write_whole
 from engine.graphs.methods import Cut, Target, count_for, seed_spacing_mm, supervoxels
 from engine.graphs.quality import paper_measures, reference_measures, tally
 from engine.graphs.region_graph import build_graph
+from engine.imaging.cautions import Caution
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.formats.labels import Scheme
 from engine.imaging.formats.nifti import encode_nifti
@@ -84,7 +85,7 @@ def cut_case(case: PreparedCase, cut: Cut) -> Supervoxels:
 
 def cut_files(
     found: FoundCase, cuts: Sequence[Cut], scheme: Scheme | None, out: Path | None
-) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
+) -> tuple[list[dict[str, Any]], tuple[Caution, ...]]:
     """A row for each cut, and the warnings about the case's files. Label maps go to `out`."""
     case = read_found(found, scheme)
     prepared, rows = prepare(case), []

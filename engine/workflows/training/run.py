@@ -15,7 +15,7 @@ from db.files import data_dir, remove_folder, whole_folder, write_whole
 from engine.errors import InputError
 from engine.evaluation.overlap import Overlap
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION, prepare
-from engine.imaging.tumour_types import NOT_STATED, tumour_type_of
+from engine.imaging.tumour_types import TumourType, tumour_type_of
 from engine.learning.cards import Card, version_of, write_model
 from engine.learning.devices import describe_device
 from engine.learning.loop import CurvePoint, DivergedError, Trainer
@@ -129,7 +129,9 @@ class Fitting:
             fine_tuned_from=f"{self.parent.folder.name} {self.parent.card.version}" if self.parent else None,
             inherited_cases=sorted(parent.seen_cases) if parent else [],
             fingerprints=[*(parent.fingerprints if parent else ()), *filter(None, prints)],
-            tumour_types=sorted({tumour_type_of(row.tumour_type) for row in self.training} - {NOT_STATED}),
+            tumour_types=sorted(
+                {tumour_type_of(row.tumour_type) for row in self.training} - {TumourType.NOT_STATED}
+            ),
         )
         return card, weights
 

@@ -86,4 +86,4 @@ def test_decathlon_labels_are_asked_about(case_folder):
 def test_swapped_scans_are_noticed(case_folder):
     assert read_folder(case_folder).warnings == ()
     [warning] = read_folder(case_folder, t1="t2.nii", t2="t1.nii").warnings
-    assert "swapped" in warning
+    assert "swapped" in warning.text

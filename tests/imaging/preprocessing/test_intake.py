@@ -49,7 +49,7 @@ def test_a_raw_study_is_aligned_and_its_reference_follows_the_series_it_was_draw
     )
     assert not case.has_skull
     assert [bool(step.picture) for step in case.origin.steps] == [True] * 5
-    assert "5 mm apart" in case.warnings[0]
+    assert "5 mm apart" in case.warnings[0].text
 
 
 def test_the_mask_is_on_the_uploaded_grid_and_the_same_after_any_lossless_saving(run, tmp_path):
