@@ -11,7 +11,7 @@ from typing import Any
 
 from engine.imaging.dicom.series import DicomStudy
 from engine.imaging.dicom.series_roles import role_of_series
-from engine.imaging.discovery.found import Entry, FoundCase
+from engine.imaging.discovery.found import Basis, Entry, FoundCase
 
 
 def dicom_cases(studies: Sequence[DicomStudy], secret: bytes) -> list[tuple[PurePosixPath | None, FoundCase]]:
@@ -57,7 +57,13 @@ def _entries(study: DicomStudy) -> tuple[Entry, ...]:
         taken[name := f"Series {series.number} {description}".strip()] += 1
         role, reason = role_of_series(facts)
         entries.append(
-            Entry(f"{name} ({taken[name]})" if taken[name] > 1 else name, role, series=series, reason=reason)
+            Entry(
+                f"{name} ({taken[name]})" if taken[name] > 1 else name,
+                role,
+                series=series,
+                reason=reason,
+                basis=Basis.HEADER,
+            )
         )
     acquired = {entry.role for entry in entries if entry.series and not entry.series.is_reformat}
     return tuple(

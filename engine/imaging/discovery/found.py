@@ -3,18 +3,23 @@
 import re
 import shutil
 import sys
-from collections.abc import Mapping
+import tempfile
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import InputError, unknown_name
+from engine.imaging.cautions import Caution, Concern
 from engine.imaging.dicom.identity import Identity
 from engine.imaging.formats.archives import Member, copy_out, opened
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.images import data_file_of
 from engine.imaging.formats.labels import Scheme
 from engine.imaging.naming import REFERENCE, ROLE_TITLES, SEQUENCES, suffix_of
+from engine.wording import listed
 
 if TYPE_CHECKING:
     from engine.imaging.dicom.series import Series
@@ -23,9 +28,21 @@ EXTRACTORS = ("deepbet", "hd-bet", "none")
 _UNUSED = "none"
 
 
+class Basis(StrEnum):
+    """What an entry's role rests on. For an entry with no role, it is what rules the entry out."""
+
+    NOTHING = "nothing"
+    """Neither name, header nor layout says what it is, so its voxels may decide."""
+    NAME = "name"
+    HEADER = "DICOM header"
+    LAYOUT = "layout"
+    CHOICE = "choice"
+    CONTENT = "content"
+
+
 @dataclass(frozen=True)
 class Entry:
-    """An image file, one channel of it, or a DICOM series."""
+    """An image file, one channel of it, a DICOM series, or a DICOM file that holds a mask."""
 
     name: str
     role: str | None
@@ -35,29 +52,76 @@ class Entry:
     channel: int | None = None
     series: "Series | None" = None
     reason: str = ""
-    """For its role, where its name does not show it."""
+    """Why it has its role or is left out, where its name does not show it."""
+    basis: Basis = Basis.NAME
+    spare_for: str | None = None
+    """The role that it could have had, where another entry was preferred."""
+    label: str | None = None
+    """The one label that a mask file holds, in its name's words, such as 'edema'."""
+    is_dicom_mask: bool = False
+    """Whether the file is a DICOM SEG or RTSTRUCT."""
+
+    @property
+    def is_unknown(self) -> bool:
+        """Whether nothing says what it is. A scout, a brain mask or a spare repeat is known."""
+        return self.role is None and self.basis is Basis.NOTHING
+
+    def chosen_as(self, role: str | None) -> "Entry":
+        """With the role that the user gave or confirmed. None leaves it out."""
+        return replace(self, role=role, basis=Basis.CHOICE, reason="as chosen")
+
+    def recognised_as(self, role: str | None, reason: str) -> "Entry":
+        """With the role that its voxels show."""
+        return replace(self, role=role, basis=Basis.CONTENT, reason=reason)
+
+    def left_out(self, reason: str) -> "Entry":
+        """Without its role, which another entry fills better."""
+        return replace(self, role=None, spare_for=self.role, reason=reason)
 
     def on_disk(self, folder: Path) -> NamedFile:
-        """The file itself if it can be read where it is, else a copy in `folder`."""
+        """The file itself if it can be read where it is, else a copy below `folder`."""
         if self.series:
             from engine.imaging.dicom.series import convert
 
-            convert(self.series, self.name, path := folder / f"{self.role}.nii")
-            return NamedFile(path, self.name)
+            path = Path(tempfile.mkdtemp(dir=folder), "image.nii")
+            convert(self.series, self.name, path)
+        else:
+            path = self._file_on_disk(folder)
+        return NamedFile(path, self.name, self.channel, label=self.label)
+
+    def _file_on_disk(self, folder: Path) -> Path:
         assert self.member is not None
-        source, file_name = self.member.source, self.member.path.name
+        source = self.member.source
+        file_name = self.member.path.name
+        # No name in an archive or an upload decides where a file is written.
+        if self.is_dicom_mask:
+            path = Path(tempfile.mkdtemp(dir=folder), "mask.dcm")
+            copy_out([(self.member, path)])
+            return path
         if isinstance(source, Path) and source.name == file_name and not self.member.inside:
-            return NamedFile(source, self.name, self.channel)
-        # Named by role, so that no name in an archive or an upload decides where it is written.
-        (folder := folder / str(self.role)).mkdir(exist_ok=True)
-        path = folder / f"image{suffix_of(file_name)}"
+            return source
+        path = Path(tempfile.mkdtemp(dir=folder), f"image{suffix_of(file_name)}")
         copies = [(self.member, path)]
         for _, header in opened([self.member]):
-            if (data := data_file_of(self.name, file_name, header)) and data in self.beside:
-                copy = data_file_of(self.name, path.name, header) if ".hdr" in path.name else data
-                copies.append((self.beside[data], folder / str(copy)))
+            data_name = data_file_of(self.name, file_name, header)
+            if data_name and data_name in self.beside:
+                copy_name = data_file_of(self.name, path.name, header) if ".hdr" in path.name else data_name
+                copies.append((self.beside[data_name], path.with_name(str(copy_name))))
         copy_out(copies)
-        return NamedFile(path, self.name, self.channel)
+        return path
+
+
+def mask_on_disk(entries: Sequence[Entry], folder: Path) -> NamedFile:
+    """One mask, from one file or from a file for each label."""
+    files = tuple(entry.on_disk(folder) for entry in entries)
+    if len(files) == 1:
+        return files[0]
+    return NamedFile(files[0].path, " + ".join(file.name for file in files), parts=files)
+
+
+def are_labels_of_one_mask(entries: Sequence[Entry]) -> bool:
+    labels = {entry.label for entry in entries}
+    return None not in labels and len(labels) == len(entries)
 
 
 @dataclass(frozen=True)
@@ -87,70 +151,121 @@ class FoundCase:
     """What a table may call it, where a pseudonym has taken that name's place."""
     choices: Choices = Choices()
 
+    def with_role(self, role: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.role == role]
+
     def by_role(self, *, with_reference: bool = True) -> dict[str, Entry]:
+        """The entries that are used. Of a reference with a file for each label, this has the first."""
         if self.problem:
             raise InputError(self.problem)
         chosen: dict[str, Entry] = {}
         for entry in self.entries:
             if entry.role is None or (entry.role == REFERENCE and not with_reference):
                 continue
-            if entry.role in chosen:
+            first = chosen.setdefault(entry.role, entry)
+            is_one_mask = entry.role == REFERENCE and are_labels_of_one_mask(self.with_role(REFERENCE))
+            if first is not entry and not is_one_mask:
                 raise InputError(
-                    f"{self.name} has two files for {ROLE_TITLES[entry.role]}: {chosen[entry.role].name} and "
+                    f"{self.name} has two files for {ROLE_TITLES[entry.role]}: {first.name} and "
                     f"{entry.name}. Choose one (--use {entry.role}=NAME), and give each patient a folder "
                     "of their own."
                 )
-            chosen[entry.role] = entry
         if not chosen.keys() & set(SEQUENCES):
-            unused = "; ".join(
-                filter(None, (entry.reason and f"{entry.name}: {entry.reason}" for entry in self.entries))
-            )
+            reasons = "; ".join(f"{entry.name}: {entry.reason}" for entry in self.entries if entry.reason)
+            explanation = f" ({reasons})" if reasons else ""
             raise InputError(
-                f"{self.name}: No file is named as a T1, T1ce, T2 or FLAIR scan{unused and f' ({unused})'}. "
+                f"{self.name}: No file is named as a T1, T1ce, T2 or FLAIR scan{explanation}. "
                 "Name the files like t1.nii.gz, t1ce.nii.gz, t2.nii.gz and flair.nii.gz, "
                 "or say which is which (--use t1=NAME)."
             )
         return chosen
 
     def on_disk(self, folder: Path, *, with_reference: bool = True) -> dict[str, NamedFile]:
-        entries = self.by_role(with_reference=with_reference)
-        try:
-            return {role: entry.on_disk(folder) for role, entry in entries.items()}
-        except InputError as error:
-            raise InputError(f"{self.name}: {error}") from error
+        files = {}
+        for role, entry in self.by_role(with_reference=with_reference).items():
+            try:
+                if role == REFERENCE:
+                    files[role] = mask_on_disk(self.with_role(REFERENCE), folder)
+                else:
+                    files[role] = entry.on_disk(folder)
+            except InputError as error:
+                raise InputError(f"{self.name}: {error}") from error
+        return files
+
+    def cautions(self) -> tuple[Caution, ...]:
+        """Which entry was preferred where several could fill a role, and what is left out and why."""
+        cautions = []
+        spares = defaultdict(list)
+        unused = defaultdict(list)
+        for entry in self.entries:
+            if entry.role is None and entry.basis is not Basis.CHOICE:
+                preferred = self.with_role(entry.spare_for) if entry.spare_for else []
+                if preferred and preferred[0].basis is not Basis.CHOICE:
+                    spares[str(entry.spare_for)].append(f"{entry.name} ({entry.reason})")
+                elif not preferred:
+                    unused[entry.reason or "its name does not say what it is"].append(entry.name)
+        for role, others in spares.items():
+            used = " + ".join(entry.name for entry in self.with_role(role))
+            text = (
+                f"{ROLE_TITLES[role]} is {used}, rather than {listed(others)}. "
+                f"Another can be chosen (--use {role}=NAME)."
+            )
+            cautions.append(Caution(Concern.SEQUENCE_CHOSEN, text))
+        if unused:
+            groups = "; ".join(f"{listed(names)} ({reason})" for reason, names in unused.items())
+            cautions.append(Caution(Concern.FILE_LEFT_OUT, f"Left out: {groups}."))
+        return tuple(cautions)
 
     def scheme_or(self, given: Scheme | None) -> Scheme | None:
         """The user's word goes before the layout's."""
-        if given or not isinstance(self.scheme, str):
-            return given or (self.scheme if isinstance(self.scheme, Scheme) else None)
-        raise InputError(f"{self.name}: {self.scheme}")
+        if given:
+            return given
+        if isinstance(self.scheme, str):
+            raise InputError(f"{self.name}: {self.scheme}")
+        return self.scheme
 
     def corrected(self, uses: Mapping[str, str]) -> "FoundCase":
         """By what `parse_uses` gives. A role goes to the series of that number, or by a part of a name."""
-        entries = self.entries
-        for role in (role for role in uses if role in ROLE_TITLES and not self.problem):
-            text = uses[role].casefold()
-            named = [
-                one for one in entries if text in (one.name.casefold(), one.series and one.series.number)
-            ]
-            named = named or [one for one in entries if text in one.name.casefold()]
-            if text != _UNUSED and len(named) != 1:
-                names = ", ".join(one.name for one in named or entries)
+        case = self
+        for role, text in uses.items():
+            if role in ROLE_TITLES and not case.problem:
+                case = case._with_choice(role, text)
+        choices = {key.replace("-", "_"): value for key, value in uses.items() if key not in ROLE_TITLES}
+        return replace(case, choices=replace(self.choices, **choices))
+
+    def _with_choice(self, role: str, text: str) -> "FoundCase":
+        named = []
+        if text.casefold() != _UNUSED:
+            named = self._entries_named(text.casefold())
+            is_one_mask = role == REFERENCE and bool(named) and are_labels_of_one_mask(named)
+            if len(named) != 1 and not is_one_mask:
+                names = ", ".join(entry.name for entry in named or self.entries)
                 problem = (
-                    f"{self.name} has {len(named)} files or series for --use "
-                    f"{role}={uses[role]}. Name one of: {names}."
+                    f"{self.name} has {len(named)} files or series for --use {role}={text}. "
+                    f"Name one of: {names}."
                 )
                 return replace(self, problem=problem)
-            entries = tuple(
-                replace(one, role=role, reason="as chosen")
-                if text != _UNUSED and one is named[0]
-                else replace(one, role=None, reason="")
-                if one.role == role
-                else one
-                for one in entries
-            )
-        choices = {key.replace("-", "_"): value for key, value in uses.items() if key not in ROLE_TITLES}
-        return replace(self, entries=entries, choices=replace(self.choices, **choices))
+        entries = []
+        for entry in self.entries:
+            if any(entry is chosen for chosen in named):
+                entries.append(entry.chosen_as(role))
+            elif entry.role == role and named:
+                # It may be another sequence under a wrong name, so it is not dropped in silence.
+                reason = f"another was chosen as {ROLE_TITLES[role]}"
+                entries.append(replace(entry, role=None, reason=reason))
+            elif entry.role == role:
+                entries.append(entry.chosen_as(None))
+            else:
+                entries.append(entry)
+        return replace(self, entries=tuple(entries))
+
+    def _entries_named(self, text: str) -> list[Entry]:
+        exactly = [
+            entry
+            for entry in self.entries
+            if text == entry.name.casefold() or (entry.series and text == entry.series.number)
+        ]
+        return exactly or [entry for entry in self.entries if text in entry.name.casefold()]
 
 
 def hd_bet_path() -> str | None:
@@ -159,19 +274,19 @@ def hd_bet_path() -> str | None:
 
 def parse_uses(texts: list[str] | None) -> dict[str, str]:
     """From texts such as 't1=401' and 'grid=flair'."""
-    allowed = dict.fromkeys(ROLE_TITLES, ()) | {
-        "grid": SEQUENCES,
-        "drawn-on": SEQUENCES,
-        "extractor": EXTRACTORS,
-    }
+    options = {"grid": SEQUENCES, "drawn-on": SEQUENCES, "extractor": EXTRACTORS}
     uses = {}
     for text in texts or ():
-        if not (pair := re.fullmatch(r"([\w-]+)=(.+)", text)):
+        pair = re.fullmatch(r"([\w-]+)=(.+)", text)
+        if not pair:
             raise InputError(f"--use takes a pair such as t1=401 or grid=flair, not '{text}'.")
-        key, value = pair[1].lower(), pair[2]
-        if key not in allowed:
-            raise unknown_name("choice", key, allowed)
-        if allowed[key] and (value := value.lower()) not in allowed[key]:
-            raise unknown_name(key, value, allowed[key])
+        key = pair[1].lower()
+        value = pair[2]
+        if key in options:
+            value = value.lower()
+            if value not in options[key]:
+                raise unknown_name(key, value, options[key])
+        elif key not in ROLE_TITLES:
+            raise unknown_name("choice", key, [*ROLE_TITLES, *options])
         uses[key] = value
     return uses

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from engine.errors import InputError
-from engine.imaging.discovery.found import Entry, FoundCase
+from engine.imaging.discovery.found import Basis, Entry, FoundCase
 from engine.imaging.discovery.layouts import bids_cases, dataset_cases, is_bids, is_in_dataset
 from engine.imaging.formats.archives import Member, Source, members_of
 from engine.imaging.naming import (
@@ -102,7 +102,9 @@ def _entries(members: Sequence[Member]) -> dict[PurePosixPath, Entry]:
         if is_image(path.name):
             while path in entries:  # two uploads of one name must both be seen
                 path = path.with_name(f"{path.name} ")
-            entries[path] = Entry(member.path.name, role_of(member.path.name), member, beside[path.parent])
+            role = role_of(member.path.name)
+            basis = Basis.NAME if role else Basis.NOTHING
+            entries[path] = Entry(member.path.name, role, member, beside[path.parent], basis=basis)
     return entries
 
 
@@ -207,7 +209,7 @@ def _join_sequence_folders(folders: Folders) -> None:
             for child, role in zip(children, roles, strict=True):
                 [entry] = folders.pop(child)
                 name = entry.name if entry.role else f"{child.name}/{entry.name}"
-                folders[parent].append(replace(entry, name=name, role=role))
+                folders[parent].append(replace(entry, name=name, role=role, basis=Basis.LAYOUT))
 
 
 def _by_prefix(entries: list[Entry]) -> dict[str, list[Entry]]:

@@ -30,6 +30,10 @@ class NamedFile:
     """What the user calls it, which a copy's path no longer shows."""
     channel: int | None = None
     """Which volume of a 4-D file is meant."""
+    label: str | None = None
+    """The one label that a mask file holds, in its name's words, such as 'edema'."""
+    parts: tuple["NamedFile", ...] = ()
+    """Of a mask with a file for each label, all those files. `path` is then the first's."""
 
 
 @dataclass(frozen=True)
