@@ -3,7 +3,8 @@
 import streamlit as st
 
 from engine.workflows.jobs import queue as jobs
-from pages.views.diagnosis.estimates import case_view, classifiers_view
+from pages.views.diagnosis.case import case_view
+from pages.views.diagnosis.estimates import classifiers_view
 from pages.views.diagnosis.studies import studies_view
 from pages.views.diagnosis.study_form import study_form
 from pages.widgets.job_progress import show_outcome, show_progress

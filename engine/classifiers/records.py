@@ -134,6 +134,10 @@ class ClassifierCard(Record):
     training: Training
 
     @property
+    def metrics(self) -> Indices:
+        return self.indices
+
+    @property
     def fingerprints(self) -> list[dict[str, str]]:
         return self.training.fingerprints
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from engine.classifiers.records import Study
 from engine.evaluation.classification import INDICES
-from engine.reporting.studies.tables import index_text
+from engine.reporting.studies.tables import metric_text
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def reported_rows(study: Study) -> list[dict[str, str]]:
         {
             "Index": INDICES[name],
             "Reported": f"{percent / 100:.4g}",
-            f"{lead.name}, here": index_text(lead.indices[name]),
+            f"{lead.name}, here": metric_text(lead.indices[name]),
         }
         for name, percent in REPORTED[study.recipe].percent.items()
     ]

@@ -15,14 +15,14 @@ from engine.reporting.benchmark.standings import p_text
 from engine.wording import counted
 
 
-def index_text(value: Sequence[float]) -> str:
+def metric_text(value: Sequence[float]) -> str:
     if math.isnan(value[0]):
         return ""
     return f"{value[0]:.3f}" + f" ({value[1]:.2f} to {value[2]:.2f})" * (not math.isnan(value[1]))
 
 
 def index_cells(found: Indices, names: Sequence[str] = tuple(INDICES)) -> dict[str, str]:
-    return {INDICES[name]: index_text(found[name]) for name in names}
+    return {INDICES[name]: metric_text(found[name]) for name in names}
 
 
 def study_headline(study: Study) -> str:
