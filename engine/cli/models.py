@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from engine.cli.console import Cohort, Json, Scheduler, progress_bar
+from engine.cli.console import Json, Scheduler, progress_bar
 
 ModelName = Annotated[str, typer.Argument(help="A kind of model, or a trained one with --fine-tune.")]
+Cohorts = Annotated[list[str], typer.Option("--cohort", help="The cohort's name. Repeatable.")]
 Preset = Annotated[str, typer.Option(help="compact or paper.")]
 Name = Annotated[str | None, typer.Option(help="Default: MODEL-COHORT.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31)]
@@ -42,7 +43,7 @@ def models(as_json: Json = False) -> None:
 
 def train(
     model: ModelName,
-    cohort: Cohort,
+    cohorts: Cohorts,
     preset: Preset = "compact",
     name: Name = None,
     fine_tune: FineTune = False,
@@ -53,12 +54,20 @@ def train(
         str, typer.Option(help="The data's source and terms, for the card.")
     ] = "Not stated.",
 ) -> None:
-    """Train a new model on a cohort. If it is stopped, the same command resumes it."""
+    """Train a new model on one or more cohorts. If it is stopped, the same command resumes it."""
     from engine.reporting.training.model_cards import dice_text
     from engine.workflows.training.store import TrainingRequest, check_request
 
     request = TrainingRequest(
-        model, cohort, name, preset, _settings(epochs, changes), seed, data_terms, fine_tune
+        model,
+        cohorts[0],
+        name=name,
+        preset=preset,
+        changes=_settings(epochs, changes),
+        seed=seed,
+        data_terms=data_terms,
+        fine_tune=fine_tune,
+        more_cohorts=cohorts[1:],
     )
     check_request("training", request)
     from engine.workflows.training.run import train_model
@@ -73,7 +82,7 @@ def train(
 
 def tune(
     model: ModelName,
-    cohort: Cohort,
+    cohorts: Cohorts,
     preset: Preset = "compact",
     name: Name = None,
     fine_tune: FineTune = False,
@@ -90,7 +99,14 @@ def tune(
     from engine.workflows.training.store import DEFAULT_TRIALS, TrainingRequest, best_request, check_request
 
     request = TrainingRequest(
-        model, cohort, name, preset, _settings(epochs, changes), seed, fine_tune=fine_tune
+        model,
+        cohorts[0],
+        name=name,
+        preset=preset,
+        changes=_settings(epochs, changes),
+        seed=seed,
+        fine_tune=fine_tune,
+        more_cohorts=cohorts[1:],
     )
     check_request("searches", request)
     from engine.workflows.training.search import tune_model
@@ -98,7 +114,9 @@ def tune(
     with progress_bar() as progress:
         run = tune_model(request, trials or DEFAULT_TRIALS, progress, _say)
     best = best_request(run)
-    words = ["tumorboard", "train", model, f"--cohort={cohort}", f"--name={best.name}", f"--seed={seed}"]
+    words = ["tumorboard", "train", model]
+    words += [f"--cohort={cohort}" for cohort in cohorts]
+    words += [f"--name={best.name}", f"--seed={seed}"]
     words.append("--fine-tune" if fine_tune else f"--preset={preset}")
     words += [f"--set={key}={json.dumps(value)}" for key, value in best.changes.items()]
     print(f"{search_headline(run.done)} To train with its settings:\n{shlex.join(words)}")

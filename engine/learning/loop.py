@@ -64,6 +64,12 @@ def _optimisers(parameters: list[nn.Parameter], recipe: Recipe) -> list[torch.op
     return [adam(parameters, weight_decay=recipe.weight_decay, fused=True)]
 
 
+def mean_scores(scores: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """The mean of each score, over the cases that have it."""
+    names = dict.fromkeys(name for case in scores for name in case)
+    return {name: float(np.mean([case[name] for case in scores if name in case])) for name in names}
+
+
 class Trainer:
     """An epoch depends only on the seed, its number and `state()`, so a resumed run is the same run."""
 
@@ -113,7 +119,7 @@ class Trainer:
 
         with torch.no_grad():
             scores = [self.task.validate(self.average, self._on_device(one)) for one in validation]
-        means = {name: float(np.mean([score[name] for score in scores])) for name in scores[0]}
+        means = mean_scores(scores)
         point = {
             "epoch": epoch + 1,
             "loss": float(np.mean(losses)),

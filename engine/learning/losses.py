@@ -34,14 +34,32 @@ def dice_loss(logits: Tensor, tally: Tensor) -> Tensor:
 def region_loss(logits: Tensor, truth: Tensor, voxel_mm3: float, known: Tensor | None = None) -> Tensor:
     """Binary cross-entropy plus soft Dice over the batch, on (batch, regions, *space) tensors.
 
-    `known` is (batch, regions), and zero for a region that an example is not to be judged on.
+    `known` is zero where the truth is not known, so that nothing is learnt there.
     """
-    logits, truth = logits.flatten(2), truth.flatten(2)
-    known = logits.new_ones(logits.shape[:2]) if known is None else known
-    entropy = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none").mean(2)
-    chances, smoothing = logits.sigmoid(), _SMOOTHING_MM3 / voxel_mm3
-    shared, both = ((known * part.sum(2)).sum(0) for part in (chances * truth, chances + truth))
-    return (known * entropy).mean() + 1 - ((2 * shared + smoothing) / (both + smoothing)).mean()
+    if known is None:
+        known = torch.ones_like(truth)
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
+    probabilities = logits.sigmoid()
+    all_but_regions = (0, *range(2, truth.dim()))
+    shared = (known * probabilities * truth).sum(all_but_regions)
+    both = (known * (probabilities + truth)).sum(all_but_regions)
+    smoothing = _SMOOTHING_MM3 / voxel_mm3
+    dice = (2 * shared + smoothing) / (both + smoothing)
+    return (known * entropy).mean() + 1 - dice.mean()
+
+
+def known_voxels(truth: Tensor, marked: Tensor) -> Tensor:
+    """Where a (batch, regions, z, y, x) truth holds, if its masks mark only some (batch, regions).
+
+    The regions are nested, so outside a marked region those within it are known to be absent.
+    """
+    known = []
+    outside = torch.zeros_like(truth[:, 0])
+    for region in range(truth.shape[1]):
+        is_marked = marked[:, region, None, None, None]
+        known.append(torch.where(is_marked, 1.0, outside))
+        outside = torch.where(is_marked, (truth[:, region] == 0).float(), outside)
+    return torch.stack(known, 1)
 
 
 def morphological_gradient(slices: Tensor) -> Tensor:

@@ -151,7 +151,8 @@ class Scene:
         self._graft = None
         self.focus_mm = np.linalg.solve(matrix, point - origin)
         """The point that the scene was placed on."""
-        if len(donor["tumour_points"]) and rng.random() < augmentation.grafted:
+        can_donate = len(donor["tumour_points"]) and donor["marked"][example["marked"]].all()
+        if can_donate and rng.random() < augmentation.grafted:
             sites = np.linalg.solve(matrix, (example["brain_points"].cpu().numpy() - origin).T).T
             self.focus_mm = sites[np.abs(sites - rng.uniform(-1, 1, 3) * reach_mm).max(1).argmin()]
             shrunk = _turn(rng, (60, 60, 60)) * np.exp(rng.uniform(0.1, 1.3))

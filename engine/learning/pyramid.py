@@ -18,6 +18,7 @@ from engine.imaging.grid import bounding_box
 from engine.imaging.preprocessing.preparation import PreparedCase
 from engine.imaging.volume import REGIONS
 from engine.learning.loop import Example
+from engine.learning.references import marked_regions
 
 Scaling = Literal["standardised", "equalised"]
 _GREY_LEVELS = 256
@@ -89,7 +90,7 @@ def enlarged(volumes: Tensor, factor: int) -> Tensor:
 def pyramid_example(
     case: PreparedCase, sequences: Sequence[str], scaling: Scaling, levels: Sequence[int]
 ) -> Example:
-    """Also `labels` at 1 mm, and some positions in mm: `brain_points` and `tumour_points`."""
+    """Also `labels` at 1 mm, the regions that are `marked`, and `brain_points` and `tumour_points` in mm."""
     if case.reference is None:
         raise ValueError(f"{case.name} has no reference mask to learn from.")
     marks = np.stack([case.reference.region(name) for name in (*REGIONS, "WT")]).astype(np.float32)
@@ -99,6 +100,7 @@ def pyramid_example(
     tumour = [_some_points(region > 0, 100) for region in marks[[0, 0, 1, 2]]]
     example = {
         "labels": torch.from_numpy(case.reference.data.copy()),
+        "marked": torch.tensor([name in marked_regions(case.reference.volumes_ml()) for name in REGIONS]),
         "brain_points": _some_points(case.brain, 1000),
         "tumour_points": torch.cat(tumour),
     }

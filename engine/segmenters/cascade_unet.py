@@ -22,7 +22,7 @@ from engine.imaging.naming import SEQUENCES
 from engine.imaging.volume import REGIONS
 from engine.learning.devices import mixed_precision
 from engine.learning.loop import Example, Recipe
-from engine.learning.losses import region_loss
+from engine.learning.losses import known_voxels, region_loss
 from engine.learning.patches import Augmentation, scenes_of
 from engine.learning.pyramid import enlarged, midline_mm, padded, pooled, trimmed
 from engine.learning.search import Span
@@ -200,11 +200,17 @@ class CascadeUNet(VoxelModel):
         others = torch.stack([scene.other_side(2, (wide,) * 3) for scene in scenes])
         present = scans.new_tensor(np.array([self._sequences_kept(example, rng) for example in batch]))
         # Without T1ce the core and the enhancing tumour are not reported, so they are not learnt.
-        known = functional.pad(present[:, [SEQUENCES.index("t1ce")] * 2], (1, 0), value=1)
+        reported = functional.pad(present[:, [SEQUENCES.index("t1ce")] * 2], (1, 0), value=1)
+        marked = torch.stack([example["marked"] for example in batch])
+
+        def loss_of(logits: Tensor, truth: Tensor, voxel_mm3: int) -> Tensor:
+            known = known_voxels(truth, marked) * reported[..., None, None, None]
+            return region_loss(logits, truth, voxel_mm3, known)
+
         present = present[..., None, None, None]
         outputs = network.finder(torch.cat([scans * present, others * present], 1), outputs=3)
         losses = [
-            region_loss(logits, pooled(truth, 2**depth), 8 ** (depth + 1), known) / 2**depth
+            loss_of(logits, pooled(truth, 2**depth), 8 ** (depth + 1)) / 2**depth
             for depth, logits in enumerate(outputs)
         ]
 
@@ -215,7 +221,7 @@ class CascadeUNet(VoxelModel):
             fine = scene.patch(1, (close,) * 3, 2 * start + close / 2 - wide)
             crops.append((*fine, found[:, *(slice(at, at + close // 2) for at in start)]))
         scans, truth, found = map(torch.stack, zip(*crops, strict=True))
-        losses.append(region_loss(network.refine(scans * present, found), truth, 1, known))
+        losses.append(loss_of(network.refine(scans * present, found), truth, 1))
         return torch.stack(losses).sum()
 
     def _sequences_kept(self, example: Example, rng: np.random.Generator) -> np.ndarray:

@@ -21,6 +21,8 @@ class Architecture:
     """False for a model that works with any of its sequences."""
     regions: tuple[str, ...] = tuple(REGIONS)
     tumour_type: str = "glioma"
+    partial_labels: bool = False
+    """True for a model that also learns from masks that mark only some of its regions."""
 
     def family(self) -> "Family":
         return cast("Family", importlib.import_module(self.module))
@@ -30,7 +32,10 @@ _GNN, _VSA = "engine.segmenters.supervoxel_gnn", "engine.segmenters.vsa_gcnn"
 _DENSE = "engine.segmenters.dense_attention_unet"
 ARCHITECTURES = {
     "cascade-unet": Architecture(
-        "engine.segmenters.cascade_unet", "Two 3-D U-Nets, at 2 mm and then 1 mm", needs_all=False
+        "engine.segmenters.cascade_unet",
+        "Two 3-D U-Nets, at 2 mm and then 1 mm",
+        needs_all=False,
+        partial_labels=True,
     ),
     "spatial-gnn": Architecture(_GNN, "GraphSAGE over supervoxels"),
     "spectral-gnn": Architecture(_GNN, "Chebyshev convolutions over supervoxels"),

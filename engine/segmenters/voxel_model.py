@@ -59,7 +59,7 @@ class VoxelModel(ABC):
 
     @property
     def example_settings(self) -> Mapping[str, Any]:
-        return {"pyramid": self.levels, "sequences": self.sequences, "scaling": self.scaling}
+        return {"pyramid": self.levels, "sequences": self.sequences, "scaling": self.scaling, "format": 2}
 
     def example(self, case: PreparedCase, rng: np.random.Generator | None) -> Example:
         return pyramid_example(case, self.sequences, self.scaling, self.levels)
@@ -72,7 +72,7 @@ class VoxelModel(ABC):
         }
         found = self.infer(self.network, scans)
         used = tuple(name for name in self.sequences if name in case.sequences)
-        regions = self.regions if "t1ce" in used else ("WT",)
+        regions = self._regions_from(used)
         labels, chances, box = self._labelled(found, case.brain, regions)
         return Prediction(
             LabelMap(labels, case.grid, regions),
@@ -87,9 +87,20 @@ class VoxelModel(ABC):
     def validate(self, network: nn.Module, example: Example) -> dict[str, float]:
         found = self.infer(network, {level: example[f"scans.{level}"].float() for level in self.levels})
         truth = example["labels"].cpu().numpy()
-        labels, _, _ = self._labelled(found, np.ones(truth.shape, bool), self.regions)
+        scans = example[f"scans.{self.levels[-1]}"]
+        regions = self._regions_from(
+            [name for name, scan in zip(self.sequences, scans, strict=True) if scan.any()]
+        )
+        labels, _, _ = self._labelled(found, np.ones(truth.shape, bool), regions)
         masks = [LabelMap(data, Grid(truth.shape, np.eye(4))) for data in (truth, labels)]
-        return {name: Overlap.of(*(mask.region(name) for mask in masks)).dice for name in self.regions}
+        marked = dict(zip(REGIONS, example["marked"].tolist(), strict=True))
+        return {
+            name: Overlap.of(*(mask.region(name) for mask in masks)).dice for name in regions if marked[name]
+        }
+
+    def _regions_from(self, sequences: Sequence[str]) -> tuple[str, ...]:
+        """Without T1ce the core and the enhancing tumour cannot be told."""
+        return self.regions if "t1ce" in sequences else ("WT",)
 
     def _labelled(
         self, found: Chances, brain: np.ndarray, regions: Sequence[str]

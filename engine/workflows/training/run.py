@@ -1,12 +1,10 @@
 """Trains or fine-tunes a model on a cohort, in a way that can be stopped and resumed."""
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import torch
 from safetensors import safe_open
 from safetensors.torch import load, save
@@ -18,7 +16,8 @@ from engine.imaging.preprocessing.preparation import PREPARATION_VERSION, prepar
 from engine.imaging.tumour_types import TumourType, tumour_type_of
 from engine.learning.cards import Card, version_of, write_model
 from engine.learning.devices import describe_device
-from engine.learning.loop import CurvePoint, DivergedError, Trainer
+from engine.learning.loop import CurvePoint, DivergedError, Trainer, mean_scores
+from engine.learning.references import is_tumour_free, marked_regions
 from engine.segmenters.loading import (
     build_segmenter,
     changed_settings,
@@ -32,7 +31,7 @@ from engine.workflows.cases.store import cohort_cases, ensure_fingerprints, load
 from engine.workflows.models.runnable import Model, find_model
 from engine.workflows.progress import Log, Progress, part_of, silent, unlogged
 from engine.workflows.training.examples import cached_examples, digest
-from engine.workflows.training.splits import split_cohort
+from engine.workflows.training.splits import split_cohorts
 from engine.workflows.training.store import (
     Run,
     TrainingRequest,
@@ -43,6 +42,8 @@ from engine.workflows.training.store import (
 )
 
 _FINE_TUNING_SHARE = 0.25  # of the parent's learning rate and epochs
+_TUMOUR_FREE_SHARE = 0.08
+_MOST_REPEATS = 4
 
 
 class Fitting:
@@ -53,8 +54,9 @@ class Fitting:
         self.settings = changed_settings(
             self.architecture, self._starting_settings(), {**request.changes, **(more_changes or {})}
         )
-        ensure_fingerprints(cohort_cases(request.cohort))
-        self.training, self.validation = split_cohort(request.cohort, request.seed, self.architecture)
+        for cohort in request.cohorts:
+            ensure_fingerprints(cohort_cases(cohort))
+        self.training, self.validation = split_cohorts(request.cohorts, request.seed, self.architecture)
         torch.manual_seed(request.seed)
         self.segmenter = build_segmenter(self.architecture, self.settings)
         if self.parent:
@@ -98,11 +100,21 @@ class Fitting:
             views = self.segmenter.views if index < len(self.training) else 1
             examples.append(cached_examples(row, self.segmenter, views, self.request.seed))
         training, validation = examples[: len(self.training)], examples[len(self.training) :]
+        training = [training[index] for index in self._one_round()]
         total = self.segmenter.recipe.epochs
         for epoch in range(len(self.trainer.curve), total):
             within = part_of(part_of(progress, 0.05, 1.05), epoch, total)
             on_step = _reporting(within, f"Epoch {epoch + 1} of {total}")
             yield self.trainer.run_epoch(training, (views[0] for views in validation), on_step)
+
+    def _one_round(self) -> list[int]:
+        """Indices of training cases. A few tumour-free brains are repeated, or they would teach little."""
+        every = list(range(len(self.training)))
+        free = [index for index in every if is_tumour_free(self.training[index].reference_volumes_ml)]
+        if not free:
+            return every
+        repeats = min(round(_TUMOUR_FREE_SHARE * len(every) / len(free)), _MOST_REPEATS)
+        return every + free * max(repeats - 1, 0)
 
     def finished_model(self) -> tuple[Card, bytes]:
         trainer, request, weights = self.trainer, self.request, encode_weights(self.trainer.best)
@@ -118,7 +130,7 @@ class Fitting:
             differs_from_paper=differences_from_paper(self.architecture, self.settings),
             readings=list(architecture(self.architecture).family().READINGS),
             seed=request.seed,
-            steps=len(trainer.curve) * trainer.recipe.rounds * len(self.training),
+            steps=len(trainer.curve) * trainer.recipe.rounds * len(self._one_round()),
             best_epoch=int(trainer.best_point["epoch"]),
             training_seconds=round(sum(point["seconds"] for point in trainer.curve), 1),
             hardware=describe_device(trainer.device),
@@ -136,12 +148,16 @@ class Fitting:
         return card, weights
 
     def _validation_dice(self) -> dict[str, float]:
-        dice = defaultdict(list)
-        for case in map(load_case, self.validation):
+        scores = []
+        for row in self.validation:
+            case = load_case(row)
+            assert case.reference is not None
             mask = self.segmenter.predict(prepare(case)).mask.on(case.grid)
-            for name in mask.regions if case.reference else ():
-                dice[name].append(Overlap.of(case.reference.region(name), mask.region(name)).dice)  # type: ignore[union-attr]
-        return {name: round(float(np.mean(values)), 4) for name, values in dice.items()}
+            regions = [name for name in mask.regions if name in marked_regions(row.reference_volumes_ml)]
+            scores.append(
+                {name: Overlap.of(case.reference.region(name), mask.region(name)).dice for name in regions}
+            )
+        return {name: round(mean, 4) for name, mean in mean_scores(scores).items()}
 
 
 def _reporting(progress: Progress, message: str) -> Callable[[float], None]:

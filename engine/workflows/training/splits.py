@@ -6,27 +6,73 @@ from engine.errors import InputError
 from engine.evaluation.splits import split_patients
 from engine.imaging.naming import missing_sequences
 from engine.imaging.volume import REGION_TITLES
-from engine.segmenters.registry import architecture
+from engine.learning.references import is_tumour_free, marked_regions
+from engine.segmenters.registry import Architecture, architecture
 from engine.workflows.cases.patients import patients_of
 from engine.workflows.cases.store import StoredCase, cohort_cases
 
+_BY_HOLDING_OUT = ("train", "val", "test")
+
 
 def split_cohort(cohort: str, seed: int, model: str) -> tuple[list[StoredCase], list[StoredCase]]:
+    return split_cohorts([cohort], seed, model)
+
+
+def split_cohorts(cohorts: Sequence[str], seed: int, model: str) -> tuple[list[StoredCase], list[StoredCase]]:
     """The cases to train and to validate a kind of model on. Test patients are in neither."""
-    kind, rows = architecture(model), [row for row in cohort_cases(cohort) if not row.synthetic]
-    splits = dict(zip(rows, splits_of(rows, seed), strict=True))
-    labelled = [row for row in rows if set(kind.regions) <= set(row.reference_volumes_ml)]
-    training, validation = ([row for row in labelled if splits[row] == split] for split in ("train", "val"))
-    if not training or not validation:
+    kind = architecture(model)
+    splits = _joint_splits(cohorts, seed)
+    usable = [row for row in splits if _can_teach(row, kind)]
+    training = [row for row in usable if splits[row] == "train"]
+    validation = [row for row in usable if splits[row] == "val"]
+
+    complete = [row for row in training if set(kind.regions) <= set(row.reference_volumes_ml)]
+    complete = [row for row in complete if not is_tumour_free(row.reference_volumes_ml)]
+    if not complete or not validation:
         regions = ", ".join(REGION_TITLES[region].lower() for region in kind.regions)
+        names = " with ".join(f"'{cohort}'" for cohort in cohorts)
         raise InputError(
-            f"The cohort '{cohort}' has {len(training)} cases to train on and {len(validation)} to validate "
+            f"The cohort {names} has {len(complete)} cases to train on and {len(validation)} to validate "
             f"on, counting those whose reference mask marks {regions}. It needs at least one of each."
         )
-    for row in (*training, *validation) if kind.needs_all else ():
-        if obstacle := missing_sequences(row.name, row.files, kind.sequences, model):
-            raise InputError(obstacle)
+    if kind.needs_all:
+        for row in (*training, *validation):
+            if obstacle := missing_sequences(row.name, row.files, kind.sequences, model):
+                raise InputError(obstacle)
     return training, validation
+
+
+def _can_teach(row: StoredCase, kind: Architecture) -> bool:
+    marked = marked_regions(row.reference_volumes_ml)
+    if not kind.partial_labels:
+        return set(kind.regions) <= marked
+    # Without T1ce only the whole tumour is learnt.
+    return "WT" in marked or (bool(marked) and "t1ce" in row.files)
+
+
+def _joint_splits(cohorts: Sequence[str], seed: int) -> dict[StoredCase, str | None]:
+    """Each cohort is split by itself. A patient who is in several gets the split that is held out most."""
+    rows: list[StoredCase] = []
+    splits: list[str | None] = []
+    for cohort in cohorts:
+        real = [row for row in cohort_cases(cohort) if not row.synthetic]
+        rows += real
+        splits += splits_of(real, seed)
+    patients = patients_of(rows)
+    most_held_out = _most_held_out(patients, splits)
+    return {
+        row: most_held_out[patient] if split else None
+        for row, patient, split in zip(rows, patients, splits, strict=True)
+    }
+
+
+def _most_held_out(patients: Sequence[str], splits: Sequence[str | None]) -> dict[str, str]:
+    chosen = {}
+    for candidate in _BY_HOLDING_OUT:
+        for patient, split in zip(patients, splits, strict=True):
+            if split == candidate:
+                chosen[patient] = candidate
+    return chosen
 
 
 def splits_of(rows: Sequence[StoredCase], seed: int) -> list[str | None]:
@@ -39,13 +85,10 @@ def splits_of(rows: Sequence[StoredCase], seed: int) -> list[str | None]:
                 "Give each patient one split in cases.csv, and import it again."
             )
     patients = patients_of(rows)
-    pairs = list(zip(patients, rows, strict=True))
-    # Repeats of one scan under two names all go to the split that is held out most.
-    splits: dict[str, str] = {
-        patient: split for split in ("train", "val", "test") for patient, row in pairs if row.split == split
-    }
+    splits = _most_held_out(patients, [row.split for row in rows])
     if not splits:
-        splits = split_patients((patient for patient, row in pairs if row.reference_digest), seed)
+        labelled = [patient for patient, row in zip(patients, rows, strict=True) if row.reference_digest]
+        splits = split_patients(labelled, seed)
     elif "val" not in splits.values():
         drawn = split_patients((patient for patient, split in splits.items() if split == "train"), seed)
         splits |= {patient: "val" for patient, split in drawn.items() if split == "val"}

@@ -4,7 +4,7 @@ A run is a folder of the home with `run.json`: its request, and its curve or tri
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from engine.errors import InputError
 from engine.segmenters.registry import ARCHITECTURES
 from engine.workflows.models.catalogue import require_free_name
 from engine.workflows.models.runnable import ModelFolder, find_model, require_safe_name, safe_name
-from engine.workflows.training.splits import split_cohort
+from engine.workflows.training.splits import split_cohorts
 
 Kind = Literal["training", "searches"]
 DEFAULT_TRIALS = 12
@@ -36,6 +36,11 @@ class TrainingRequest:
     seed: int = 0
     data_terms: str = "Not stated."
     fine_tune: bool = False
+    more_cohorts: Sequence[str] = ()
+
+    @property
+    def cohorts(self) -> list[str]:
+        return list(dict.fromkeys([self.cohort, *self.more_cohorts]))
 
     @property
     def model_name(self) -> str:
@@ -88,7 +93,7 @@ def best_request(search: Run) -> TrainingRequest:
 def check_request(kind: Kind, request: TrainingRequest) -> None:
     """All that can be checked without loading the model."""
     (require_free_name if kind == "training" else require_safe_name)(request.model_name)
-    split_cohort(request.cohort, request.seed, request.architecture())
+    split_cohorts(request.cohorts, request.seed, request.architecture())
 
 
 def list_runs(kind: Kind) -> dict[str, Run]:
