@@ -15,6 +15,7 @@ from engine.imaging.naming import SEQUENCES, missing_sequences
 from engine.imaging.volume import REGIONS
 from engine.learning.cards import CARD_FILE, Card, read_card
 from engine.segmenters.registry import ARCHITECTURES, CONSENSUS, architecture
+from engine.workflows.models.seen import SeenPatients
 
 PRETRAINED = Path(engine.__file__).with_name("pretrained")
 RESULTS_FILE = PRETRAINED / "test-results.json"
@@ -52,6 +53,16 @@ class Model:
     @property
     def cards(self) -> list[Card]:
         return [one.trained.card for one in (self, *self.members) if one.trained]
+
+    @property
+    def seen(self) -> list[SeenPatients]:
+        """The records that this home has of its training patients, for `seen_by`."""
+        return [SeenPatients(card.fingerprints, card.seen_cases) for card in self.cards]
+
+    @property
+    def overlap_unknown(self) -> bool:
+        """True if it was trained elsewhere, so that it may have seen patients who are not in `seen`."""
+        return False
 
     def obstacle(self, case_name: str, sequences: Collection[str]) -> str | None:
         """Why it cannot segment a case that has these sequences."""
