@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from engine.evaluation.metrics import METRICS
+from engine.evaluation.registry import METRICS
 from engine.reporting.benchmark.figures import means_with_intervals
 from engine.reporting.benchmark.leaderboard import as_text, latex_table
 from engine.reporting.benchmark.methods_text import exclusions

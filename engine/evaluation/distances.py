@@ -9,10 +9,12 @@ _NONE = 30_000  # more voxels than a row has
 @njit(cache=True, nogil=True)
 def _steps_along_rows(targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Voxels to the nearest target of the same row, and which slices have a target."""
-    steps, filled = np.empty(targets.shape, np.int16), np.zeros(len(targets), np.bool_)
+    steps = np.empty(targets.shape, np.int16)
+    filled = np.zeros(len(targets), np.bool_)
     for z in range(targets.shape[0]):
         for y in range(targets.shape[1]):
-            row, run = steps[z, y], _NONE
+            row = steps[z, y]
+            run = _NONE
             for x in range(len(row)):
                 run = 0 if targets[z, y, x] else min(run + 1, _NONE)
                 row[x] = run
@@ -50,7 +52,8 @@ def nearest_mm(sources: np.ndarray, targets: np.ndarray, spacing_mm: np.ndarray)
         best = np.inf
         for turn in range(2 * max(z + 1, depth - z)):  # this slice, then outwards on alternate sides
             apart = (turn + 1) // 2
-            other, through = z + apart if turn % 2 else z - apart, (apart * spacing_mm[0]) ** 2
+            other = z + apart if turn % 2 else z - apart
+            through = (apart * spacing_mm[0]) ** 2
             if through >= best:
                 break
             if 0 <= other < depth and filled[other]:

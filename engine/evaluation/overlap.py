@@ -15,7 +15,11 @@ class Overlap:
 
     @classmethod
     def of(cls, reference: np.ndarray, prediction: np.ndarray) -> "Overlap":
-        return cls(*(int(np.count_nonzero(mask)) for mask in (reference & prediction, reference, prediction)))
+        return cls(
+            shared=int(np.count_nonzero(reference & prediction)),
+            reference=int(np.count_nonzero(reference)),
+            predicted=int(np.count_nonzero(prediction)),
+        )
 
     @property
     def dice(self) -> float:
@@ -41,4 +45,6 @@ class Overlap:
         return 1 - (self.reference + self.predicted - 2 * self.shared) / voxel_count
 
     def _share_of(self, whole: float) -> float:
-        return self.shared / whole if whole else float(self.reference == self.predicted)
+        if whole:
+            return self.shared / whole
+        return 1.0 if self.reference == self.predicted else 0.0

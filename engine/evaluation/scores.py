@@ -1,17 +1,15 @@
 """All scores of one mask against its reference."""
 
-import math
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
-from engine.evaluation.calibration import calibration
-from engine.evaluation.lesions import LesionScore, lesion_scores, match_lesions
-from engine.evaluation.overlap import Overlap
-from engine.evaluation.surface import score_surfaces
-from engine.imaging.grid import bounding_box, regrid
+from engine.evaluation.lesions import LesionScore
+from engine.evaluation.registry import SCORERS
+from engine.evaluation.scorer import RegionPair
+from engine.imaging.grid import bounding_box
 from engine.imaging.tumour_types import TumourRules
 from engine.imaging.volume import LabelMap, Volume
 
@@ -30,47 +28,30 @@ def score_mask(
     *,
     with_tissues: bool = False,
 ) -> dict[str, Scores]:
-    """For each region that both masks speak of, with calibration where it has a probability.
-
-    The masks are on one grid. Accuracy and specificity count all of it.
-    """
-    grid = reference.grid
-    voxel_count = math.prod(grid.shape)
+    """Scores each region that both masks speak of. The masks are on one grid."""
     box = bounding_box(reference.data | prediction.data, rules.dilations) or (slice(0, 1),) * 3
+    cropped_reference = reference.on(reference.grid.cropped(box))
+    cropped_prediction = prediction.on(cropped_reference.grid)
     # Scores do not depend on the order of the axes, so they are taken as they lie in memory.
     axes = np.argsort(reference.data.strides)[::-1]
-    crops, spacing_mm = (
-        [mask.on(grid.cropped(box)) for mask in (reference, prediction)],
-        grid.spacing_mm[axes],
-    )
 
     def score(region: str) -> Scores:
-        truth, guess = (np.ascontiguousarray(crop.region(region).transpose(axes)) for crop in crops)
-        overlap, surface = Overlap.of(truth, guess), score_surfaces(truth, guess, spacing_mm)
-        lesions = match_lesions(truth, guess, spacing_mm, rules, surface.hd95_mm)
-        values = {
-            "dice": overlap.dice,
-            "iou": overlap.iou,
-            **asdict(surface),
-            "accuracy": overlap.accuracy(voxel_count),
-            "precision": overlap.precision,
-            "sensitivity": overlap.sensitivity,
-            "specificity": overlap.specificity(voxel_count),
-            "f_measure": overlap.dice,  # for one region they are the same number
-            "reference_ml": overlap.reference * grid.voxel_ml,
-            "predicted_ml": overlap.predicted * grid.voxel_ml,
-            "volume_error_ml": (overlap.predicted - overlap.reference) * grid.voxel_ml,
-            "absolute_volume_error_ml": abs(overlap.predicted - overlap.reference) * grid.voxel_ml,
-            **lesion_scores(lesions),
-        }
-        if probabilities and (given := probabilities.get(region)):
-            reach = grid.cropped(grid.box_around(given.grid, box))
-            values |= calibration(
-                reference.on(reach).region(region), regrid(given.data, given.grid, reach, smooth=True)
-            )
-        return Scores(values, lesions)
+        pair = RegionPair(
+            region=region,
+            reference=np.ascontiguousarray(cropped_reference.region(region).transpose(axes)),
+            prediction=np.ascontiguousarray(cropped_prediction.region(region).transpose(axes)),
+            spacing_mm=reference.grid.spacing_mm[axes],
+            rules=rules,
+            whole_reference=reference,
+            box=box,
+            probability=(probabilities or {}).get(region),
+        )
+        values: dict[str, float] = {}
+        for scorer in SCORERS.values():
+            values |= {name: value for name, value in scorer.score(pair).items() if np.isfinite(value)}
+        return Scores(values, pair.lesions)
 
-    ours, theirs = (mask.structures if with_tissues else mask.regions for mask in (reference, prediction))
-    regions = [region for region in ours if region in theirs]
+    wanted = reference.structures if with_tissues else reference.regions
+    regions = [region for region in wanted if region in prediction.structures]
     with ThreadPoolExecutor() as pool:
         return dict(zip(regions, pool.map(score, regions), strict=True))

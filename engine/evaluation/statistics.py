@@ -39,13 +39,17 @@ def mean_intervals(values: np.ndarray, means: np.ndarray | None = None) -> np.nd
     if count < LEAST_FOR_INTERVAL:
         return np.full((values.shape[1], 2), np.nan)
     means = bootstrap_means(values) if means is None else means
-    centre, deviations = values.mean(axis=0), values - values.mean(axis=0)
-    apart = np.where(np.isclose(means, centre, rtol=1e-12, atol=1e-12), 0, np.sign(centre - means))
-    bias = ndtri(((apart.mean(axis=0) + 1) / 2).clip(1 / RESAMPLES, 1 - 1 / RESAMPLES))[:, None]
-    skew = (deviations**3).sum(axis=0) / np.maximum(6 * np.square(deviations).sum(axis=0) ** 1.5, 1e-300)
-    reach = bias + np.array([-1, 1]) * stdtrit(count - 1, 1 - LEVEL / 2) * np.sqrt(count / (count - 1))
-    shares = ndtr(bias + reach / np.maximum(1 - skew[:, None] * reach, 1e-9))
-    return np.array([np.quantile(column, pair) for column, pair in zip(means.T, shares, strict=True)])
+    centre = values.mean(axis=0)
+    deviations = values - centre
+    sides = np.where(np.isclose(means, centre, rtol=1e-12, atol=1e-12), 0, np.sign(centre - means))
+    share_below = ((sides.mean(axis=0) + 1) / 2).clip(1 / RESAMPLES, 1 - 1 / RESAMPLES)
+    bias = ndtri(share_below)[:, None]
+    spread = np.maximum(6 * np.square(deviations).sum(axis=0) ** 1.5, 1e-300)
+    acceleration = ((deviations**3).sum(axis=0) / spread)[:, None]
+    quantile = stdtrit(count - 1, 1 - LEVEL / 2) * np.sqrt(count / (count - 1))
+    reach = bias + np.array([-quantile, quantile])
+    levels = ndtr(bias + reach / np.maximum(1 - acceleration * reach, 1e-9))
+    return np.array([np.quantile(column, pair) for column, pair in zip(means.T, levels, strict=True)])
 
 
 def wilcoxon(differences: np.ndarray) -> tuple[float, int]:
@@ -58,20 +62,23 @@ def wilcoxon(differences: np.ndarray) -> tuple[float, int]:
         return 1.0, 0
     _, groups, sizes = np.unique(np.abs(differences), return_inverse=True, return_counts=True)
     doubled = (2 * sizes.cumsum() - sizes + 1)[groups]  # so that mean ranks are whole
-    total, positive = int(doubled.sum()), int(doubled[differences > 0].sum())
+    total = int(doubled.sum())
+    positive = int(doubled[differences > 0].sum())
     lesser = min(positive, total - positive)
     if len(differences) <= MOST_FOR_EXACT_TEST:
-        chances = np.eye(1, total + 1)[0]
+        ways = np.zeros(total + 1)  # of reaching each sum of ranks
+        ways[0] = 1
         for rank in doubled:
-            chances[rank:] += chances[:-rank].copy()
-        tail = chances[: lesser + 1].sum() / 2.0 ** len(differences)
+            ways[rank:] += ways[:-rank].copy()
+        tail = ways[: lesser + 1].sum() / 2.0 ** len(differences)
     else:
         tail = ndtr((lesser - total / 2) / np.sqrt(np.square(doubled, dtype=float).sum() / 4))
     return min(float(2 * tail), 1.0), int(np.sign(2 * positive - total))
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
-    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(p_values))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(p_values), 0, -1))
     return np.asarray(np.minimum(adjusted, 1))
 
@@ -79,16 +86,13 @@ def holm(p_values: np.ndarray) -> np.ndarray:
 def pairwise_tests(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(models, models): Holm-adjusted p over all pairs, and 1 where the row's values tend to be higher."""
     count = values.shape[1]
-    p_values, leanings, pairs = (
-        np.ones((count, count)),
-        np.zeros((count, count), int),
-        np.triu_indices(count, 1),
-    )
+    p_values = np.ones((count, count))
+    leanings = np.zeros((count, count), int)
+    pairs = np.triu_indices(count, 1)
     for row, column in zip(*pairs, strict=True):
         # Rounded, so that equal differences tie whatever the last bits of the subtraction.
-        p_values[row, column], leanings[row, column] = wilcoxon(
-            (values[:, row] - values[:, column]).round(12)
-        )
+        differences = (values[:, row] - values[:, column]).round(12)
+        p_values[row, column], leanings[row, column] = wilcoxon(differences)
     p_values[pairs] = holm(p_values[pairs])
     return np.minimum(p_values, p_values.T), leanings - leanings.T
 
@@ -102,5 +106,6 @@ def rank_shares(means: np.ndarray) -> np.ndarray:
 
 def limits_of_agreement(differences: np.ndarray) -> tuple[float, float, float]:
     """Bland and Altman's: the lower limit, the mean difference, and the upper limit."""
-    bias, spread = differences.mean(), 1.96 * differences.std(ddof=1) if len(differences) > 1 else np.nan
+    bias = differences.mean()
+    spread = 1.96 * differences.std(ddof=1) if len(differences) > 1 else np.nan
     return float(bias - spread), float(bias), float(bias + spread)

@@ -31,18 +31,27 @@ def score_surfaces(reference: np.ndarray, prediction: np.ndarray, spacing_mm: np
     surfaces = [(code != 0) & (code != 255) for code in codes]
     area_of_code = cube_areas(cube_triangles(), spacing_mm)
 
-    percentiles, farthest, means, close, whole = [], [], [], 0.0, 0.0
-    for ours, theirs in ((0, 1), (1, 0)):
-        elements = np.flatnonzero(surfaces[ours])
-        distances = nearest_mm(elements, surfaces[theirs], spacing_mm)
-        areas, order = area_of_code[codes[ours].ravel()[elements]], np.argsort(distances)
+    percentiles_mm = []
+    farthest_mm = []
+    means_mm = []
+    close_area = 0.0
+    whole_area = 0.0
+    for source, target in ((0, 1), (1, 0)):
+        elements = np.flatnonzero(surfaces[source])
+        distances = nearest_mm(elements, surfaces[target], spacing_mm)
+        areas = area_of_code[codes[source].ravel()[elements]]
+        order = np.argsort(distances)
         covered = np.cumsum(areas[order])
-        percentiles.append(distances[order[np.searchsorted(covered, 0.95 * covered[-1])]])
-        farthest.append(distances[order[-1]])
-        means.append((distances * areas).sum() / covered[-1])
-        close, whole = close + areas[distances <= SURFACE_TOLERANCE_MM * _ROUNDING].sum(), whole + covered[-1]
+        percentiles_mm.append(distances[order[np.searchsorted(covered, 0.95 * covered[-1])]])
+        farthest_mm.append(distances[order[-1]])
+        means_mm.append((distances * areas).sum() / covered[-1])
+        close_area += areas[distances <= SURFACE_TOLERANCE_MM * _ROUNDING].sum()
+        whole_area += covered[-1]
     return SurfaceScores(
-        *map(float, (max(percentiles), max(farthest), sum(means) / 2, min(close / whole, 1)))
+        hd95_mm=float(max(percentiles_mm)),
+        hausdorff_mm=float(max(farthest_mm)),
+        average_hausdorff_mm=float(sum(means_mm) / 2),
+        surface_dice=float(min(close_area / whole_area, 1)),
     )
 
 

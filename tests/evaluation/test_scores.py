@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from engine.evaluation.distances import nearest_mm
-from engine.evaluation.lesions import dilated, lesion_scores, match_lesions
+from engine.evaluation.lesions import dilated, match_lesions
 from engine.evaluation.scores import score_mask
 from engine.evaluation.splits import split_patients
 from engine.evaluation.surface import score_surfaces
@@ -152,7 +152,10 @@ def test_lesions_found_missed_false_and_ignored():
         ("missed", 0.1, 0, 374),
         ("false", 0.001, 0, 374),
     ]
-    assert list(lesion_scores(lesions).values()) == pytest.approx([1 / 3, 2 * 374 / 3, 1, 1, 1])
+    grid = Grid(reference.shape, np.eye(4))
+    scores = scored(*(LabelMap(data.astype(np.uint8), grid, ("WT",)) for data in (reference, prediction)))
+    lesion_wise = [value for name, value in scores["WT"].items() if name.startswith("lesion")]
+    assert lesion_wise == pytest.approx([1 / 3, 2 * 374 / 3, 1, 1, 1])
 
 
 def test_splits_are_by_patient_and_seeded():

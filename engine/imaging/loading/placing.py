@@ -1,5 +1,6 @@
 """Puts a mask file on a case: it follows the series that it was drawn on, and is checked."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -17,7 +18,12 @@ from engine.imaging.volume import LabelMap, Tissue, Volume
 
 
 def read_case_mask(
-    file: NamedFile, case: Case, scheme: Scheme | None, drawn_on: str | None = None
+    file: NamedFile,
+    case: Case,
+    scheme: Scheme | None,
+    drawn_on: str | None = None,
+    *,
+    trust: Collection[str] = (),
 ) -> tuple[LabelMap, tuple[Caution, ...], str | None]:
     """As `read_mask`, but on the case's grid."""
     given, warnings, assumed = read_mask(file.path, scheme, file.name)
@@ -27,7 +33,14 @@ def read_case_mask(
     return mask, warnings, assumed
 
 
-def with_reference(case: Case, file: NamedFile, scheme: Scheme | None, drawn_on: str | None = None) -> Case:
+def with_reference(
+    case: Case,
+    file: NamedFile,
+    scheme: Scheme | None,
+    drawn_on: str | None = None,
+    *,
+    trust: Collection[str] = (),
+) -> Case:
     mask, warnings, assumed = read_case_mask(file, case, scheme, drawn_on)
     leading = leading_of(case.sequences)
     scan = case.sequences[leading]

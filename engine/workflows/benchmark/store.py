@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from engine.errors import InputError, unknown_name
-from engine.evaluation.metrics import METRICS
+from engine.evaluation.registry import METRICS
 from engine.imaging.tumour_types import TumourType, tumour_type_of
 from engine.imaging.volume import REGIONS, TISSUE_BETWEEN, structures_of
 from engine.reporting.benchmark.standings import MEAN_OF_REGIONS, REGION_CHOICES, Contestant, Measured

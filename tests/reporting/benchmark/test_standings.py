@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from engine.evaluation.metrics import METRICS
+from engine.evaluation.registry import METRICS
 from engine.reporting.benchmark.figures import MOST_DOTS, boxes_and_dots
 from engine.reporting.benchmark.leaderboard import latex_table, leaderboard
 from engine.reporting.benchmark.standings import Contestant, Measured, caveats, headline

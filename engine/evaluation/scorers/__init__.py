@@ -1,0 +1,1 @@
+"""One family of scores a file. Each ends with a `SCORER`, which `engine.evaluation.registry` lists."""
