@@ -12,9 +12,10 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def to_csv(rows: Sequence[Mapping[str, Any]]) -> str:
     """What a row lacks is left empty."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, list({column: None for row in rows for column in row}), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows({column: _cell(value) for column, value in row.items()} for row in rows)
+    columns = list({column: None for row in rows for column in row})
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()
 
 
@@ -33,8 +34,12 @@ def table_html(
         tags = "".join(f'<span class="tag">{escape(note)}</span>' for note in (notes or {}).get(text, ()))
         return f'<th scope="row">{dot}{escape(text)}{tags}</th>'
 
-    head = "".join(f"<th{' class=words' * (title == naming)}>{escape(title)}</th>" for title in rows[0])
-    body = "".join(f"<tr>{''.join(cell(*pair) for pair in row.items())}</tr>" for row in rows)
+    def header(title: str) -> str:
+        opening = '<th class="words">' if title == naming else "<th>"
+        return f"{opening}{escape(title)}</th>"
+
+    head = "".join(map(header, rows[0]))
+    body = "".join(f"<tr>{''.join(cell(title, text) for title, text in row.items())}</tr>" for row in rows)
     return f'<table class="scores ranked"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
 
 

@@ -28,7 +28,7 @@ def show_outcome() -> jobs.Job | None:
     if job is None or jobs.is_active(job):
         return None
     del st.query_params["job"]
-    for note in job.result.get("notes", []):
+    for note in filter(None, [job.result.get("summary"), *job.result.get("notes", [])]):
         notice("info", note)
     for problem in problems_of(job):
         notice("error", problem)

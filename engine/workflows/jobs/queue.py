@@ -1,229 +1,296 @@
 """The dashboard's side of jobs: asking for work, following it, and keeping workers alive."""
 
-import base64
+import datetime
 import os
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import engine
 from db import jobs
-from db.files import data_dir, new_name, remove_folder, whole_folder
+from db.files import data_dir, remove_folder
 from db.tables import JobRow
 from engine.errors import InputError
-from engine.graphs.methods import METHODS, Cut
-from engine.imaging.discovery.found import Entry, FoundCase
-from engine.workflows.cases.staging import Staging
-from engine.workflows.cases.store import StoredCase, require_name
-from engine.workflows.models.catalogue import require_free_name
-from engine.workflows.training.store import Kind, TrainingRequest, check_request
+from engine.threads import thread_budget, thread_variables
+from engine.workflows.jobs.task import Lane, Outcome, Task, read_outcome, read_task, task_type, to_json
 
-if TYPE_CHECKING:
-    from engine.workflows.benchmark.selection import Selection
-    from engine.workflows.features.store import FeatureStore
-    from engine.workflows.studies.request import StudyRequest
-
-Job = JobRow
-INTERACTIVE, BATCH, TRAINING = "interactive", "batch", "training"
-STAGED_TABLE, DEVICE_FILE = "table", "device.txt"
-_FEW_MASKS = 3
+DEVICE_FILE = "device.txt"
 _WAIT_SECONDS = 0.02
+_MOST_INTERACTIVE_THREADS = 8
 
-_workers: dict[str, subprocess.Popen[bytes]] = {}
+TaskType = TypeVar("TaskType", bound=Task)
+OutcomeType = TypeVar("OutcomeType", bound=Outcome)
+
+_workers: dict[Lane, subprocess.Popen[bytes]] = {}
 _starting = threading.Lock()
 
 
-def submit_upload(
-    staging: Staging,
-    found: Sequence[FoundCase],
-    corrected: Sequence[FoundCase],
-    cohort: str,
-    models: Sequence[str],
-    labels: str | None,
-) -> int:
-    """Queue the import and segmentation of staged files."""
-    require_name("cohort", cohort)
-    if len(corrected) == 1:
-        corrected[0].by_role()
-    staging.keep_corrections(found, corrected)
-    arguments = {"draft": staging.name, "cohort": cohort, "models": models, "labels": labels}
-    return jobs.submit("upload", INTERACTIVE if len(found) == 1 else BATCH, arguments)
+@dataclass(frozen=True)
+class Job:
+    """A task in the queue, as it was when it was read."""
+
+    id: int
+    kind: str
+    lane: Lane
+    status: str
+    """queued, running, done, failed or cancelled."""
+    progress: float
+    message: str
+    """What it is doing, or why it failed."""
+    created: datetime.datetime
+    arguments: dict[str, Any]
+    """Emptied when the job ends, since they may name a user's files."""
+    result: dict[str, Any]
+    """The task's title and subject from the start, and its outcome once it is done."""
+
+    @classmethod
+    def of(cls, row: JobRow) -> "Job":
+        return cls(
+            id=row.id,
+            kind=row.kind,
+            lane=Lane(row.lane),
+            status=row.status,
+            progress=row.progress,
+            message=row.message,
+            created=row.created,
+            arguments=row.arguments,
+            result=row.result,
+        )
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in jobs.ACTIVE
+
+    @property
+    def title(self) -> str:
+        return str(self.result.get("title", self.kind.capitalize()))
+
+    @property
+    def subject(self) -> int | None:
+        return self.result.get("subject")
+
+    @property
+    def is_listed(self) -> bool:
+        return bool(self.result.get("is_listed", True))
+
+    @property
+    def names_files(self) -> bool:
+        try:
+            return task_type(self.kind).names_files
+        except InputError:
+            return True
+
+    @property
+    def task(self) -> Task | None:
+        """None once the job has ended, and for a job that this version cannot run."""
+        if self.is_active:
+            with suppress(InputError):  # the worker meets it too, and fails the job with it
+                return read_task(self.kind, self.arguments)
+        return None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """None unless the job ran to its end."""
+        return read_outcome(self.kind, self.result) if self.status == "done" else None
+
+    @property
+    def problems(self) -> list[str]:
+        if self.status == "failed":
+            return [self.message]
+        return list(self.result.get("problems", []))
 
 
-def submit_masks(
-    pairs: Sequence[tuple[StoredCase, Entry]], model: str, labels: str | None, saw_cases: bool | None
-) -> int:
-    """Copy the uploads to disk, and queue their import as a model's masks."""
-    require_free_name(model, may_be_imported=True)
-    staging, staged = new_name(), []
-    with whole_folder(data_dir("uploads") / staging) as folder:
-        for row, entry in pairs:
-            (folder / str(row.id)).mkdir()
-            staged.append(
-                (row.id, entry.on_disk(folder / str(row.id)).path.relative_to(folder).as_posix(), entry.name)
-            )
-    arguments = {
-        "staging": staging,
-        "files": staged,
-        "model": model,
-        "labels": labels,
-        "saw_cases": saw_cases,
-    }
-    return jobs.submit("masks", INTERACTIVE if len(pairs) <= _FEW_MASKS else BATCH, arguments)
+def submit(task: Task) -> int:
+    """Queue the task, and return the job's id."""
+    listing = {"title": task.title, "subject": task.subject, "is_listed": task.is_listed}
+    return jobs.submit(task.kind, task.lane, to_json(task), listing)
 
 
-def submit_benchmark(selection: "Selection") -> int:
-    return jobs.submit("benchmark", BATCH, {"selection": asdict(selection)})
+def run_now(task: Task, outcome_type: type[OutcomeType]) -> OutcomeType:
+    """Wait for a task that takes a moment, and return its outcome. The job is then forgotten."""
+    outcome = _wait(submit(task)).outcome
+    assert isinstance(outcome, outcome_type)
+    return outcome
 
 
-def submit_cuts(kind: str, case_ids: Sequence[int], cuts: Sequence[Cut]) -> int:
-    arguments = {"kind": kind, "case_ids": case_ids, "cuts": [asdict(cut) for cut in cuts]}
-    return jobs.submit(
-        "supervoxels", INTERACTIVE if len(case_ids) * len(cuts) <= len(METHODS) else BATCH, arguments
-    )
-
-
-def submit_features(store: "FeatureStore", case_ids: Sequence[int], *, with_pictures: bool) -> int:
-    arguments = {"request": asdict(store.request), "model": store.model and store.model.name}
-    return jobs.submit(
-        "features",
-        INTERACTIVE if len(case_ids) == 1 else BATCH,
-        arguments | {"case_ids": case_ids, "with_pictures": with_pictures},
-    )
-
-
-def submit_study(request: "StudyRequest", table: bytes | None) -> int:
-    """`table` is the content of the file that the request names."""
-    staging = None if table is None else _staged_table(table)
-    return jobs.submit("study", BATCH, {"request": asdict(request), "staging": staging})
-
-
-def submit_diagnosis(case_id: int, segmenter: str | None) -> int:
-    return jobs.submit("diagnosis", INTERACTIVE, {"case_id": case_id, "segmenter": segmenter})
-
-
-def submit_table_diagnosis(classifier: str, name: str, table: bytes) -> int:
-    return jobs.submit(
-        "table_diagnosis",
-        INTERACTIVE,
-        {"classifier": classifier, "name": name, "staging": _staged_table(table)},
-    )
-
-
-def _staged_table(content: bytes) -> str:
-    with whole_folder(data_dir("uploads") / (staging := new_name())) as folder:
-        (folder / STAGED_TABLE).write_bytes(content)
-    return staging
-
-
-def submit_run(kind: Kind, request: TrainingRequest, trials: int = 0) -> int:
-    """Start or resume a training, or a search of so many trials."""
-    check_request(kind, request)
-    if job_of_run(kind, request.model_name):
-        raise InputError(f"'{request.model_name}' is under way already. Wait, or choose another name.")
-    arguments = {"request": asdict(request)} | ({"trials": trials} if kind == "searches" else {})
-    return jobs.submit(kind, TRAINING, arguments)
-
-
-def run_name(job: Job) -> str:
-    return TrainingRequest(**job.arguments["request"]).model_name
-
-
-def job_of_run(kind: Kind, name: str) -> Job | None:
-    return next((job for job in jobs.active() if job.kind == kind and run_name(job) == name), None)
-
-
-def submit_segmentation(case_id: int, models: Sequence[str]) -> int:
-    return jobs.submit("segment", INTERACTIVE, {"case_id": case_id, "models": models})
-
-
-def submit_presentation(case_id: int, source: str) -> int:
-    return jobs.submit("present", INTERACTIVE, {"case_id": case_id, "source": source})
-
-
-def submit_scribble(
-    case_id: int, start: str | None, strokes: Sequence[Any], header: dict[str, Any] | None
-) -> int:
-    """With no header, the worker only gets ready."""
-    return jobs.submit(
-        "scribble", INTERACTIVE, {"case_id": case_id, "start": start, "strokes": strokes, "header": header}
-    )
-
-
-def ask_for_scribble(
-    case_id: int, start: str | None, strokes: Sequence[Any], header: dict[str, Any]
-) -> bytes:
-    return base64.b64decode(wait_for(submit_scribble(case_id, start, strokes, header))["payload"])
-
-
-def submit_correction(case_id: int, start: str | None, strokes: Sequence[Any], *, as_reference: bool) -> int:
-    return jobs.submit(
-        "correction",
-        INTERACTIVE,
-        {"case_id": case_id, "start": start, "strokes": strokes, "as_reference": as_reference},
-    )
-
-
-def wait_for(job_id: int) -> dict[str, Any]:
-    """The result of a job that takes a moment. The job is then forgotten."""
-    while (job := jobs.get(job_id)) and is_active(job):
+def _wait(job_id: int) -> Job:
+    job = get_job(job_id)
+    while job and job.is_active:
         ensure_workers()
         time.sleep(_WAIT_SECONDS)
+        job = get_job(job_id)
     jobs.forget(job_id)
-    if job is None or job.status != "done":
-        raise InputError((job and job.message) or "That was cancelled.")
-    return job.result
-
-
-def submit_example() -> int:
-    return jobs.submit("example", INTERACTIVE, {})
+    if job is None or job.status == "cancelled":
+        raise InputError("That was cancelled.")
+    if job.status == "failed":
+        raise InputError(job.message)
+    return job
 
 
 def get_job(job_id: int) -> Job | None:
-    return jobs.get(job_id)
+    row = jobs.get(job_id)
+    return Job.of(row) if row else None
 
 
 def active_jobs() -> list[Job]:
-    return jobs.active()
+    """Return the jobs that wait or run, oldest first."""
+    return [Job.of(row) for row in jobs.active()]
 
 
-def is_active(job: Job) -> bool:
-    return job.status in jobs.ACTIVE
+def active_tasks(wanted: type[TaskType]) -> dict[int, TaskType]:
+    """Return the tasks of one kind that wait or run, by their jobs' ids."""
+    tasks = {job.id: job.task for job in active_jobs() if job.kind == wanted.kind}
+    return {job_id: task for job_id, task in tasks.items() if isinstance(task, wanted)}
+
+
+def ended_jobs(most: int) -> list[Job]:
+    """Return the latest of the listed jobs that have ended, the last to end first."""
+    return [Job.of(row) for row in jobs.ended(most)]
+
+
+def jobs_ahead(job: Job) -> list[Job]:
+    """Return the jobs that its worker will finish before it starts this one."""
+    return [other for other in active_jobs() if other.lane == job.lane and other.id < job.id]
 
 
 def cancel_job(job_id: int) -> None:
-    job = jobs.get(job_id)
+    job = get_job(job_id)
     jobs.cancel(job_id)
-    if job and job.status == "queued" and job.arguments.get("staging"):  # no worker will clear it away
-        remove_folder(data_dir("uploads") / job.arguments["staging"])
+    if job and job.status == "queued":  # no worker will clear its files away
+        remove_staged_folder(job.task, went_well=False)
+
+
+def remove_staged_folder(task: Task | None, *, went_well: bool) -> None:
+    if task and task.staged_folder and not task.keeps_staged_folder(went_well=went_well):
+        remove_folder(data_dir("uploads") / task.staged_folder)
 
 
 def worker_device() -> str | None:
-    """What the interactive worker found when it last started."""
-    return path.read_text("utf-8") if (path := data_dir() / DEVICE_FILE).exists() else None
+    """Return what the interactive worker found when it last started."""
+    path = data_dir() / DEVICE_FILE
+    return path.read_text("utf-8") if path.exists() else None
 
 
 def ensure_workers() -> None:
     """Keep the interactive worker warm, and start the others when they first have work."""
     with _starting:
-        for lane in {INTERACTIVE, *(job.lane for job in jobs.active())}:
+        for lane in {Lane.INTERACTIVE, *(job.lane for job in active_jobs())}:
             if lane not in _workers or _workers[lane].poll() is not None:
                 _workers[lane] = _start_worker(lane)
 
 
-def _start_worker(lane: str) -> subprocess.Popen[bytes]:
-    cores = os.cpu_count() or 1
-    threads = str({INTERACTIVE: min(cores, 8), BATCH: cores, TRAINING: max(cores - 1, 1)}[lane])
-    budget = dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), threads)
+def _threads_of(lane: Lane) -> int:
+    if lane is Lane.INTERACTIVE:
+        return min(thread_budget(), _MOST_INTERACTIVE_THREADS)
+    if lane is Lane.TRAINING:
+        return max(thread_budget() - 1, 1)
+    return thread_budget()
+
+
+def _start_worker(lane: Lane) -> subprocess.Popen[bytes]:
+    environment = {
+        **thread_variables(_threads_of(lane)),
+        # A thread that spins while it waits would take a core from the pages and the other lanes.
+        "OMP_WAIT_POLICY": "passive",
+        **os.environ,
+        "TUMORBOARD_HOME": str(data_dir()),
+    }
     return subprocess.Popen(
         [sys.executable, "-m", "engine.workflows.jobs.worker", lane, str(os.getpid())],
         stdin=subprocess.DEVNULL,
         cwd=Path(engine.__file__).parents[1],
-        # A thread that spins while it waits would take a core from the pages and the other lanes.
-        env={**budget, "OMP_WAIT_POLICY": "passive", **os.environ, "TUMORBOARD_HOME": str(data_dir())},
+        env=environment,
     )
+
+
+# What follows goes once its callers submit tasks.
+INTERACTIVE, BATCH, TRAINING = Lane
+
+
+def _old(kind: str, **arguments: Any) -> int:
+    return submit(task_type(kind)(**arguments))
+
+
+def _from(module: str) -> Any:
+    return __import__(f"engine.workflows.{module}", fromlist=["_"])
+
+
+def submit_upload(staging: Any, found: Any, corrected: Any, cohort: str, models: Any, labels: Any) -> int:
+    task = _from("cases.jobs").UploadTask
+    return submit(task.of(staging, found, corrected, cohort=cohort, models=models, labels=labels))
+
+
+def submit_masks(*arguments: Any) -> int:
+    return submit(_from("segmentation.mask_jobs").MaskImportTask.of(*arguments))
+
+
+def submit_benchmark(selection: Any) -> int:
+    return _old("benchmark", selection=selection)
+
+
+def submit_cuts(kind: str, case_ids: Any, cuts: Any) -> int:
+    return _old("supervoxels", result_kind=kind, case_ids=case_ids, cuts=cuts)
+
+
+def submit_features(store: Any, case_ids: Any, *, with_pictures: bool) -> int:
+    model = store.model and store.model.name
+    return _old("features", request=store.request, model=model, case_ids=case_ids, with_pictures=with_pictures)
+
+
+def submit_study(request: Any, table: bytes | None) -> int:
+    staging = None if table is None else _from("jobs.task").stage_table(table)
+    return _old("study", request=request, staging=staging)
+
+
+def submit_diagnosis(case_id: int, segmenter: str | None) -> int:
+    return _old("diagnosis", case_id=case_id, segmenter=segmenter)
+
+
+def submit_table_diagnosis(classifier: str, name: str, table: bytes) -> int:
+    staging = _from("jobs.task").stage_table(table)
+    return _old("table_diagnosis", classifier=classifier, name=name, staging=staging)
+
+
+def submit_run(*arguments: Any) -> int:
+    return int(_from("training.jobs").submit_run(*arguments))
+
+
+def run_name(job: Any) -> str:
+    return str(job.task.request.model_name)
+
+
+def submit_segmentation(case_id: int, models: Any) -> int:
+    return _old("segment", case_id=case_id, models=models)
+
+
+def submit_presentation(case_id: int, source: str) -> int:
+    return _old("present", case_id=case_id, source=source)
+
+
+def submit_scribble(case_id: int, start: str | None, strokes: Any, header: Any) -> int:
+    return _old("scribble", case_id=case_id, start=start, strokes=strokes, header=header)
+
+
+def ask_for_scribble(*arguments: Any) -> bytes:
+    return bytes(__import__("base64").b64decode(wait_for(submit_scribble(*arguments))["payload"]))
+
+
+def submit_correction(case_id: int, start: str | None, strokes: Any, *, as_reference: bool) -> int:
+    return _old("correction", case_id=case_id, start=start, strokes=strokes, as_reference=as_reference)
+
+
+def wait_for(job_id: int) -> dict[str, Any]:
+    return _wait(job_id).result
+
+
+def submit_example() -> int:
+    return _old("example")
+
+
+def is_active(job: Job) -> bool:
+    return job.is_active

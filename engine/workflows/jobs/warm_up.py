@@ -24,5 +24,6 @@ if __name__ == "__main__":
     for method in METHODS:
         load_kernels(method)
     example = make_phantom(spacing_mm=4)
-    for name in FEATURE_SETS if example.reference else ():
-        extract(example, example.reference, FeatureRequest(name))  # type: ignore[arg-type]
+    assert example.reference
+    for name in FEATURE_SETS:
+        extract(example, example.reference, FeatureRequest(name))

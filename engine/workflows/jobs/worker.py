@@ -5,10 +5,10 @@ import datetime
 import logging
 import math
 import os
-import signal
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import psutil
@@ -19,12 +19,16 @@ from db.files import data_dir, remove_folder, write_whole
 from db.tables import JobRow
 from db.upkeep import sweep
 from engine.errors import InputError
-from engine.workflows.jobs.queue import DEVICE_FILE, INTERACTIVE
+from engine.workflows.jobs.parallel import end_with
+from engine.workflows.jobs.queue import DEVICE_FILE, active_jobs, remove_staged_folder
+from engine.workflows.jobs.task import Lane, read_task, to_json
 
 _POLL_SECONDS = 0.05
 _PROGRESS_SECONDS = 0.5
 _HEARTBEAT_SECONDS = 2.0
-_TIDY_SECONDS, _RETRY_SECONDS = 300, 5
+_TIDY_SECONDS = 300
+_RETRY_SECONDS = 5
+_LISTED_FOR = datetime.timedelta(days=7)
 _LEFT_OVER_AFTER = datetime.timedelta(hours=1)
 
 _log = logging.getLogger(__name__)
@@ -34,62 +38,74 @@ class _Cancelled(BaseException):
     """Not an Exception, so that nothing on the way out takes it for a failure."""
 
 
-def run_job(job: JobRow) -> None:
-    last_message, last_time = "", 0.0
+class _Reporter:
+    """Writes a job's progress to the database, and finds out there whether it was cancelled."""
 
-    def progress(share: float, message: str) -> None:
-        nonlocal last_message, last_time
-        if message == last_message and time.monotonic() - last_time < _PROGRESS_SECONDS:
+    def __init__(self, job: JobRow) -> None:
+        self._job = job
+        self._message = ""
+        self._written = 0.0
+
+    def __call__(self, share: float, message: str) -> None:
+        if message == self._message and time.monotonic() - self._written < _PROGRESS_SECONDS:
             return
-        last_message, last_time = message, time.monotonic()
-        if not jobs.report(job, progress=share, message=message):
+        self._message = message
+        self._written = time.monotonic()
+        if not jobs.report(self._job, progress=share, message=message):
             raise _Cancelled
+
+
+@contextlib.contextmanager
+def _heartbeat(job: JobRow) -> Iterator[None]:
+    ended = threading.Event()
 
     def beat() -> None:
         while not ended.wait(_HEARTBEAT_SECONDS):
             with contextlib.suppress(OSError):  # the job will meet it too
                 jobs.report(job)
 
-    ended = threading.Event()
     threading.Thread(target=beat, daemon=True).start()
-    outcome: dict[str, Any] = {}
     try:
-        from engine.workflows.jobs.tasks import TASKS
+        yield
+    finally:
+        ended.set()
 
-        outcome = {"status": "done", "result": TASKS[job.kind](progress, **job.arguments), "message": ""}
+
+def run_job(job: JobRow) -> None:
+    task = None
+    went_well = False
+    try:
+        with _heartbeat(job):
+            task = read_task(job.kind, job.arguments)
+            outcome = task.run(_Reporter(job))
+            result = job.result | to_json(outcome)
     except _Cancelled:
         pass
     except (InputError, OSError) as error:
-        outcome = {"status": "failed", "message": str(error)}
+        _end(job, status="failed", message=str(error))
     except Exception as error:  # a fault of ours costs this job, not the worker
         _log.exception("Job %d failed", job.id)
-        outcome = {
-            "status": "failed",
-            "message": f"Tumorboard failed with {error!r}. Its terminal has the details.",
-        }
-    finally:
-        ended.set()
-    if outcome:
-        jobs.report(job, progress=1.0, arguments={}, **outcome)
-    went_well = outcome.get("status") == "done" and not outcome["result"]["problems"]
-    tidy(job.arguments.get("draft" if went_well and "draft" in job.arguments else "staging"))
+        _end(job, status="failed", message=f"Tumorboard failed with {error!r}. Its terminal has the details.")
+    else:
+        _end(job, status="done", message="", result=result)
+        went_well = not outcome.problems
+    remove_staged_folder(task, went_well=went_well)
 
 
-def tidy(finished_staging: str | None = None) -> None:
+def _end(job: JobRow, **columns: Any) -> None:
+    jobs.report(job, progress=1.0, arguments={}, **columns)
+
+
+def tidy() -> None:
     """Remove old jobs, and uploads that no job will read. A new upload may not have its job yet."""
-    jobs.forget_ended(_LEFT_OVER_AFTER)
-    wanted = {job.arguments.get(key) for job in jobs.active() for key in ("staging", "draft")}
+    jobs.forget_ended(listed_after=_LISTED_FOR, others_after=_LEFT_OVER_AFTER)
+    tasks = [job.task for job in active_jobs()]
+    wanted = {task.staged_folder for task in tasks if task}
     for folder in data_dir("uploads").iterdir():
-        with contextlib.suppress(FileNotFoundError):  # the other lane tidies too
-            old = time.time() - folder.stat().st_mtime > _LEFT_OVER_AFTER.total_seconds()
-            if folder.name not in wanted and (old or folder.name == finished_staging):
+        with contextlib.suppress(FileNotFoundError):  # the other lanes tidy too
+            is_old = time.time() - folder.stat().st_mtime > _LEFT_OVER_AFTER.total_seconds()
+            if is_old and folder.name not in wanted:
                 remove_folder(folder)
-
-
-def _end_with(dashboard_pid: int) -> None:
-    with contextlib.suppress(psutil.NoSuchProcess):
-        psutil.Process(dashboard_pid).wait()
-    os._exit(0)
 
 
 def _warm_up() -> None:
@@ -103,25 +119,24 @@ def _warm_up() -> None:
         _log.exception("The models could not be loaded")
 
 
-def _give_way(lane: str) -> None:
+def _give_way(lane: Lane) -> None:
     """Pages come before any job, and a click's job before long work. Idle cores are still used in full."""
     if hasattr(psutil, "IDLE_PRIORITY_CLASS"):  # Windows
         psutil.Process().nice(
-            getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS" if lane == INTERACTIVE else "IDLE_PRIORITY_CLASS")
+            getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS" if lane is Lane.INTERACTIVE else "IDLE_PRIORITY_CLASS")
         )
         return
-    os.nice(10 if lane == INTERACTIVE else 19)
-    if lane != INTERACTIVE and hasattr(os, "SCHED_IDLE"):
+    os.nice(10 if lane is Lane.INTERACTIVE else 19)
+    if lane is not Lane.INTERACTIVE and hasattr(os, "SCHED_IDLE"):
         with contextlib.suppress(OSError):  # some sandboxes forbid it
             os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
-def main(lane: str, dashboard_pid: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the dashboard
-    threading.Thread(target=_end_with, args=(dashboard_pid,), daemon=True).start()
+def main(lane: Lane, dashboard_pid: int) -> None:
+    end_with(dashboard_pid)
     _give_way(lane)
     with FileLock(data_dir() / f"worker-{lane}.lock"):  # a second dashboard on this home shares the first's
-        if lane == INTERACTIVE and os.environ.get("TUMORBOARD_WARM_UP") != "0":
+        if lane is Lane.INTERACTIVE and os.environ.get("TUMORBOARD_WARM_UP") != "0":
             _warm_up()
         while True:
             try:
@@ -132,7 +147,7 @@ def main(lane: str, dashboard_pid: int) -> None:
                 time.sleep(_RETRY_SECONDS)
 
 
-def _serve(lane: str) -> None:
+def _serve(lane: Lane) -> None:
     tidied = -math.inf
     while True:
         if job := jobs.claim(lane):
@@ -146,4 +161,4 @@ def _serve(lane: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(Lane(sys.argv[1]), int(sys.argv[2]))

@@ -20,6 +20,8 @@ from engine.workflows.benchmark.cohort import benchmark_cohorts
 from engine.workflows.cases import store as case_store
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.jobs.worker import run_job
+from engine.workflows.jobs.task import Lane
+from engine.workflows.segmentation.jobs import SegmentationTask
 from engine.workflows.training.search import tune_model
 from engine.workflows.training.store import TrainingRequest
 from tests.support import phantom, write_case
@@ -111,8 +113,8 @@ def test_records_move_to_postgresql_and_back_by_backup(run, home, tmp_path, monk
         run("restore", tmp_path / f"{name}.zip")
         require_whole()
         run("import", write_case(tmp_path / f"case-{name}", phantom(5, 4.0)), "--cohort", name)
-        job = jobs.submit_segmentation(case_store.cohort_cases(name)[0].id, ["own"])
-        run_job(queue.claim(jobs.INTERACTIVE))
+        job = jobs.submit(SegmentationTask(case_store.cohort_cases(name)[0].id, ["own"]))
+        run_job(queue.claim(Lane.INTERACTIVE))
         assert (jobs.get_job(job).status, name in benchmark_cohorts()) == ("done", True)
         assert "cascade-unet leads" in run("benchmark", "--cohort", case_store.SHIPPED_COHORT).out
 
