@@ -24,13 +24,14 @@ from benchmarks.degrading import degrade, write_study
 from benchmarks.support.browser import chromium, dashboard, drop_files, settle, wait_for, wait_for_panes
 from benchmarks.support.phantoms import write_phantom
 from benchmarks.support.timing import time_command, timed, warm_seconds
+from engine.imaging.loading.reading import read_found
 from engine.imaging.phantom import make_phantom
-from engine.segmenters.registry import DEFAULT_COMPARISON, DEFAULT_MODEL, REPORT_MODELS
+from engine.segmenters.registry import DEFAULT_COMPARISON, DEFAULT_MODEL
 from engine.workflows.cases.finding import find_cases
 from engine.workflows.models.runnable import find_model
 from engine.workflows.reports import compute as case_reports
 from engine.workflows.reports import files as report_files
-from engine.workflows.segmentation.compute import segment_to_file
+from engine.workflows.segmentation.files import MaskFolder, segment_to_file
 from pages.widgets.page import PAGES
 
 _WARMING_SECONDS = 12
@@ -105,11 +106,9 @@ def commands(inputs: Inputs) -> None:
 
 
 def reports(inputs: Inputs) -> None:
-    request = case_reports.ReportRequest([find_model(name) for name in REPORT_MODELS])
-
     def make(path: Path) -> None:
-        report = case_reports.report_of_files(find_cases(path)[0], None, request)
-        report_files.as_pdf(case_reports.with_new_estimate(report, None))
+        visit = case_reports.Visit(read_found(find_cases(path)[0], with_mask=False))
+        report_files.as_pdf(case_reports.compute_report(visit, case_reports.ReportRequest()))
 
     for case in inputs.cases:
         print(f"Files to PDF of {case.name}, warm: {warm_seconds(partial(make, case), 3):.1f} s")
@@ -139,7 +138,9 @@ def table(inputs: Inputs) -> None:
 def memory(inputs: Inputs) -> None:
     found, sizes = [find_cases(case)[0] for case in inputs.cases if case.name != "half-mm"], []
     for turn in range(200):
-        segment_to_file(found[turn % len(found)], find_model(DEFAULT_MODEL), inputs.scratch / "out")
+        segment_to_file(
+            found[turn % len(found)], find_model(DEFAULT_MODEL), MaskFolder(inputs.scratch / "out")
+        )
         sizes.append(psutil.Process().memory_info().rss / 1e9)
     print("Most memory in each 50 segmentations (GB):", *np.reshape(sizes, (4, 50)).max(axis=1).round(2))
 

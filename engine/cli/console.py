@@ -26,6 +26,7 @@ Labels = Annotated[
     str | None,
     typer.Option(
         help="What the masks' values mean: a scheme (brats2015, brats2021, brats2023, brats2024, decathlon, "
+        "hd-glio, brats-ped, "
         "whole-tumour, tumour-core, enhancing), a mapping such as 1=core,2=oedema,4=enhancing, "
         "or an ITK-SNAP label file."
     ),
@@ -40,6 +41,12 @@ Uses = Annotated[
         "extractor=deepbet, hd-bet or none. Repeatable.",
     ),
 ]
+
+TumourTypeName = Annotated[
+    str | None, typer.Option("--type", help="Such as glioma or metastasis. Default: what cases.csv says.")
+]
+PostOperative = Annotated[bool, typer.Option("--post-operative", help="The scan is from after treatment.")]
+Confirmed = Annotated[bool, typer.Option("--confirmed", help="Someone has checked the masks.")]
 
 
 def _use_scheduler(address: str | None) -> None:
@@ -108,7 +115,8 @@ class Batch:
 
     def fail(self, *problems: object) -> None:
         tell("Error", *problems)
-        self.failed |= bool(problems)
+        if problems:
+            self.failed = True
 
     def each(self, doing: str, items: Sequence[T], work: Callable[[T], object]) -> None:
         with progress_bar() as progress:
@@ -132,33 +140,37 @@ class Batch:
                 else:
                     yield item, outcome
 
-    def each_case(
-        self,
-        doing: str,
-        paths: Sequence[Path],
-        uses: list[str] | None,
-        work: Callable[["FoundCase"], tuple[R, Sequence[object]]],
-        **options: int,
-    ) -> Iterator[tuple[str, R]]:
-        """`work` gives a result and warnings. Results are named after cases, so each name may come once."""
+    def find(self, paths: Sequence[Path], uses: list[str] | None) -> list["FoundCase"]:
+        """Results are named after cases, so each name may come once."""
         from engine.imaging.discovery.found import parse_uses
         from engine.workflows.cases.finding import find_cases
 
-        chosen, found = parse_uses(uses), dict[str, "FoundCase"]()
+        choices = parse_uses(uses)
+        by_name: dict[str, FoundCase] = {}
 
-        def find(path: Path) -> None:
+        def find_at(path: Path) -> None:
             for case in find_cases(path):
-                if (
-                    found.setdefault(case.name.casefold(), corrected := case.corrected(chosen))
-                    is not corrected
-                ):
+                if case.name.casefold() in by_name:
                     self.fail(
                         f"A second case is named {case.name}, and its results "
                         "would replace the first's. Rename it."
                     )
+                else:
+                    by_name[case.name.casefold()] = case.corrected(choices)
 
-        self.each("Finding", paths, find)
-        self.note_pseudonyms(cases := list(found.values()))
+        self.each("Finding", paths, find_at)
+        cases = list(by_name.values())
+        self.note_pseudonyms(cases)
+        return cases
+
+    def each_case(
+        self,
+        doing: str,
+        cases: Sequence["FoundCase"],
+        work: Callable[["FoundCase"], tuple[R, Sequence[object]]],
+        **options: int,
+    ) -> Iterator[tuple[str, R]]:
+        """Each case's name and result. `work` gives a result and warnings."""
         for case, (result, warnings) in self.spread(doing, cases, partial(quietly, work), **options):
             tell("Warning", *(f"{case.name}: {warning}" for warning in warnings))
             yield case.name, result

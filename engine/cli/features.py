@@ -50,21 +50,19 @@ def features(
         feature_set, region, [name.lower() for name in sequences or ()], parse_changes(changes or [])
     )
     batch = Batch()
-    found = (
-        _of_cohort(batch, cohort, request, model)
-        if cohort
-        else _of_files(batch, cases or [], request, model, labels, uses)
-    )
-    tell(
-        "Warning",
-        *(f"{one.case} has missing values. {one.features.reason}" for one in found if one.features.reason),
-    )
+    if cohort:
+        found = _of_cohort(batch, cohort, request, model)
+    else:
+        found = _of_files(batch, cases or [], request, model, labels, uses)
+    for row in found:
+        if row.features.reason:
+            tell("Warning", f"{row.case} has missing values. {row.features.reason}")
     write_rows(case_rows(found), csv)
     if slices_csv:
-        write_rows(rows := slice_rows(found), slices_csv)
-        batch.note(
-            *([] if rows else [f"These features have no rows by slice, so {slices_csv} is not written."])
-        )
+        rows = slice_rows(found)
+        write_rows(rows, slices_csv)
+        if not rows:
+            batch.note(f"These features have no rows by slice, so {slices_csv} is not written.")
     batch.finish()
 
 
@@ -86,7 +84,7 @@ def _of_files(
         scheme=parse_scheme(labels),
         model=find_model(model) if model else None,
     )
-    return [one for _, one in batch.each_case("Measuring", paths, uses, work)]
+    return [row for _, row in batch.each_case("Measuring", batch.find(paths, uses), work)]
 
 
 def _of_cohort(
@@ -97,11 +95,9 @@ def _of_cohort(
     from engine.workflows.features.store import FeatureStore
     from engine.workflows.models.catalogue import model_named
 
-    rows, store = cohort_cases(cohort), FeatureStore(request, model_named(model) if model else None)
-    held = store.features(rows)
-    list(
-        batch.spread(
-            "Measuring", [row for row in rows if row.id not in held], partial(ensure_features, store)
-        )
-    )
+    rows = cohort_cases(cohort)
+    store = FeatureStore(request, model_named(model) if model else None)
+    stored = store.features(rows)
+    waiting = [row for row in rows if row.id not in stored]
+    list(batch.spread("Measuring", waiting, partial(ensure_features, store)))
     return list(store.features(rows).values())

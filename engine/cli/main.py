@@ -4,6 +4,7 @@ import atexit
 import gc
 import importlib
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -23,27 +24,32 @@ from engine.cli import (
     upkeep,
 )
 from engine.cli.console import BAD_INPUT, Scheduler, tell
+from engine.cli.guard import GuardedCommand
 from engine.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command("inspect")(files.inspect)
-app.command("segment")(segment.segment)
-app.command("score")(masks.score)
-app.command("supervoxels")(supervoxels.supervoxels)
-app.command("features")(features.features)
-app.command("diagnose")(diagnosis.diagnose)
-app.command("report")(report.report)
-app.command("import")(library.import_cases)
-app.command("download")(library.download)
-app.command("key")(files.key)
-app.command("import-masks")(masks.import_masks)
-app.command("models")(models.models)
-app.command("train")(models.train)
-app.command("tune")(models.tune)
-app.command("benchmark")(benchmark.benchmark)
-app.command("study")(study.study)
-app.command("backup")(upkeep.backup)
-app.command("restore")(upkeep.restore)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "inspect": files.inspect,
+    "segment": segment.segment,
+    "score": masks.score,
+    "supervoxels": supervoxels.supervoxels,
+    "features": features.features,
+    "diagnose": diagnosis.diagnose,
+    "report": report.report,
+    "import": library.import_cases,
+    "download": library.download,
+    "key": files.key,
+    "import-masks": masks.import_masks,
+    "models": models.models,
+    "train": models.train,
+    "tune": models.tune,
+    "benchmark": benchmark.benchmark,
+    "study": study.study,
+    "backup": upkeep.backup,
+    "restore": upkeep.restore,
+}
+for name, command in _COMMANDS.items():
+    app.command(name, cls=GuardedCommand)(command)
 
 
 @app.callback(invoke_without_command=True)

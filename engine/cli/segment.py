@@ -26,12 +26,15 @@ def segment(
     scheduler: Scheduler = None,
 ) -> None:
     """Write each case's mask: 1 core, 2 oedema, 3 enhancing tumour, on the input's own grid."""
+    from engine.workflows.home.outputs import require_replaceable
     from engine.workflows.models.runnable import find_model
-    from engine.workflows.segmentation.compute import segment_to_file
+    from engine.workflows.segmentation.files import MaskFolder, segment_to_file
 
-    work = partial(
-        segment_to_file, model=find_model(model), folder=out.absolute(), with_maps=probabilities, with_seg=seg
-    )
-    for name, summary in (batch := Batch()).each_case("Segmenting", cases, uses, work):
+    folder = MaskFolder(out.absolute(), with_maps=probabilities, with_seg=seg)
+    work = partial(segment_to_file, model=find_model(model), out=folder)
+    batch = Batch()
+    found = batch.find(cases, uses)
+    require_replaceable(path for case in found for path in folder.paths_of(case.name))
+    for name, summary in batch.each_case("Segmenting", found, work):
         print(f"{name}: {summary}")
     batch.finish()

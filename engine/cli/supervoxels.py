@@ -35,16 +35,24 @@ def supervoxels(
     from engine.graphs.methods import METHODS, Cut, require_method
     from engine.imaging.formats.labels import parse_scheme
 
-    names = list(METHODS if "all" in (methods or ()) else dict.fromkeys(methods or ["vccs"]))
+    names = list(dict.fromkeys(methods or ["vccs"]))
+    if "all" in names:
+        names = list(METHODS)
     for name in names:
         require_method(name)
-    batch, scheme, cuts = Batch(), parse_scheme(labels), [Cut(name, k, alpha, count) for name in names]
-    from engine.workflows.supervoxels.compute import cut_files
+    cuts = [Cut(name, k, alpha, count) for name in names]
+    scheme = parse_scheme(labels)
+    from engine.workflows.home.outputs import require_replaceable
+    from engine.workflows.supervoxels.compute import cut_files, label_map_path
 
-    work = partial(cut_files, cuts=cuts, scheme=scheme, out=out and out.absolute())
+    batch = Batch()
+    found = batch.find(cases, uses)
+    if out:
+        require_replaceable(label_map_path(out, case.name, cut) for case in found for cut in cuts)
+    work = partial(cut_files, cuts=cuts, scheme=scheme, out=out.absolute() if out else None)
+    rows = []
     # One at a time, so that each algorithm is timed with the machine to itself.
-    rows = [
-        row for _, some in batch.each_case("Cutting", cases, uses, work, most_processes=1) for row in some
-    ]
+    for _, case_rows in batch.each_case("Cutting", found, work, most_processes=1):
+        rows += case_rows
     write_rows(rows, csv)
     batch.finish()

@@ -27,6 +27,7 @@ class Concern(StrEnum):
     OTHER_KIND_OF_MASK = "other kind of mask"
     OUT_OF_RANGE = "out of range"
     MISSING_FEATURES = "missing features"
+    CHECK_OVERRULED = "check overruled"
     OTHER = "other"
 
 

@@ -12,10 +12,18 @@ from engine.clinical.change import Change
 from engine.clinical.measurements import Measurements, measure
 from engine.clinical.midline import Plane, find_midline
 from engine.imaging.case import Case
+from engine.imaging.cautions import Caution, Concern
 from engine.imaging.details import Treatment, treatment_of
 from engine.imaging.volume import REGIONS, LabelMap
+from engine.reporting.studies.estimates import Estimate, reason_to_hold_back
 
 DISCLAIMER = "For research use; not a medical device."
+_SYNTHETIC = Caution(Concern.SYNTHETIC, "Synthetic case: a generated phantom, not a patient.")
+_AFTER_TREATMENT = Caution(
+    Concern.AFTER_TREATMENT,
+    "This scan was taken after treatment. The models learnt from untreated "
+    "tumours, and may count cavity and blood as tumour.",
+)
 
 T = TypeVar("T")
 
@@ -44,25 +52,45 @@ class CaseReport:
     """The model's. None for a mask that no model of ours drew as it is."""
     models: Mapping[str, LabelMap] = field(default_factory=dict)
     """The masks that the ranges are over."""
-    rules: str = "glioma"
-    date: datetime.date | None = None
-    synthetic: bool = False
-    post_operative: bool = False
     confirmed: bool = False
-    notes: tuple[str, ...] = ()
+    notes: tuple[Caution, ...] = ()
+    """About the mask."""
     track_record: TrackRecord | None = None
-    estimate: Mapping[str, Any] | None = None
-    """One classifier's, with its `classifier`, `auc` and `patients`."""
+    estimate: Estimate | None = None
     no_estimate: str = "No estimate has been made."
     change: Change | None = None
-    patient: str | None = None
-    """A pseudonym."""
     _known: dict[str, Any] = field(default_factory=dict, repr=False)
     """What has been measured. A copy with other words shares it."""
 
     @property
+    def rules(self) -> str:
+        return self.case.details.tumour_type.rules.name
+
+    @property
+    def date(self) -> datetime.date | None:
+        return self.case.details.scan_date
+
+    @property
+    def patient(self) -> str | None:
+        """A pseudonym."""
+        return self.case.details.patient
+
+    @property
+    def synthetic(self) -> bool:
+        return self.case.details.synthetic
+
+    @property
+    def post_operative(self) -> bool:
+        return self.case.details.treatment is Treatment.TREATED
+
+    @property
+    def reason_held_back(self) -> str | None:
+        """Why there is neither an estimate nor a size category."""
+        return reason_to_hold_back(self.case.details, confirmed=self.confirmed)
+
+    @property
     def held_back(self) -> bool:
-        return self.post_operative and not self.confirmed
+        return self.reason_held_back is not None
 
     def _once(self, name: str, compute: Callable[[], T]) -> T:
         if name not in self._known:
@@ -98,22 +126,21 @@ class CaseReport:
         return self._once("agreement", votes)
 
     @property
-    def shown_estimate(self) -> Mapping[str, Any] | None:
+    def shown_estimate(self) -> Estimate | None:
         return None if self.held_back or not self.measured.lesions else self.estimate
 
     @property
+    def cautions(self) -> list[Caution]:
+        cautions = []
+        if self.synthetic:
+            cautions.append(_SYNTHETIC)
+        if self.post_operative:
+            cautions.append(_AFTER_TREATMENT)
+        return [*cautions, *self.notes, *self.case.warnings]
+
+    @property
     def warnings(self) -> list[str]:
-        after = (
-            "This scan was taken after treatment. The models learnt from untreated "
-            "tumours, and may count cavity and blood as tumour."
-        )
-        invented = "Synthetic case: a generated phantom, not a patient."
-        return [
-            *[invented] * self.synthetic,
-            *[after] * self.post_operative,
-            *self.notes,
-            *map(str, self.case.warnings),
-        ]
+        return [caution.text for caution in self.cautions]
 
     def numbers(self, measured: Measurements) -> dict[str, Any]:
         """The flat facts, which a range is taken of. What cannot be assessed is None."""
@@ -140,7 +167,7 @@ class CaseReport:
         }
         return [{"case": self.case.name, "mask": name, **self.numbers(one)} for name, one in measured.items()]
 
-    def plain(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         """For JSON."""
         one, share, record = self.measured, self.measured.left_share, self.track_record
         return {
@@ -165,7 +192,7 @@ class CaseReport:
             "post_operative": self.post_operative,
             "confirmed": self.confirmed,
             "change": self.change and asdict(self.change),
-            "diagnosis": self.shown_estimate,
+            "diagnosis": self.shown_estimate and self.shown_estimate.to_dict(),
             "track_record": record
             and asdict(record)
             | {

@@ -1,42 +1,76 @@
-"""The diagnoses that are kept for stored cases. The web process reads this."""
+"""The estimates that are kept for stored cases, one for each classifier. The web process reads this."""
 
-from typing import Any
+from dataclasses import asdict, dataclass
+from functools import cached_property
 
-from db import case_results
-from db.tables import CaseResultRow
+from pydantic import TypeAdapter
+
 from engine.features.registry import FEATURES_VERSION
+from engine.reporting.studies.estimates import Diagnosis, NotOffered, Outcome, reason_to_hold_back
 from engine.segmenters.registry import DEFAULT_MODEL
-from engine.workflows.cases.store import StoredCase
-from engine.workflows.diagnosis.saved_classifiers import list_classifiers
+from engine.workflows.cases.results import ResultKey, find_results, save_result
+from engine.workflows.cases.store import StoredCase, details_of
+from engine.workflows.diagnosis.saved_classifiers import Classifier, scan_classifiers
 from engine.workflows.features.store import mask_files
 from engine.workflows.models.catalogue import all_models
 
-_KIND, _VERSION = "diagnosis", 1
+_KIND = "estimate"
+_VERSION = 1
+"""Raise it when the same classifier and mask give another estimate."""
+_OUTCOME: TypeAdapter[Outcome] = TypeAdapter(Outcome)
 
 
-def stored_diagnosis(row: StoredCase, segmenter: str | None) -> dict[str, Any] | None:
-    found = case_results.find(_KIND, [segmenter or ""], row.cohort, row.id)
-    return next((one.values for one in found if one.inputs == _inputs(row, segmenter)), None)
+@dataclass(frozen=True)
+class DiagnosisStore:
+    """For one case, in a segmenter's mask, or else in the reference, or else in the default model's."""
 
+    row: StoredCase
+    segmenter: str | None = None
 
-def store_diagnosis(row: StoredCase, segmenter: str | None, values: dict[str, Any]) -> None:
-    case_results.save(
-        CaseResultRow(
-            case_id=row.id,
-            kind=_KIND,
-            settings=segmenter or "",
-            inputs=_inputs(row, segmenter),
-            values=values,
+    @property
+    def mask_name(self) -> str | None:
+        """None for the reference."""
+        if self.segmenter or self.row.reference_digest:
+            return self.segmenter
+        return DEFAULT_MODEL
+
+    @cached_property
+    def confirmed(self) -> bool:
+        return self.row.confirmed_mask is not None and self.row.confirmed_mask == self._mask_file(
+            self.mask_name
         )
-    )
 
+    @property
+    def held_back(self) -> str | None:
+        return reason_to_hold_back(details_of(self.row), confirmed=self.confirmed)
 
-def _inputs(row: StoredCase, segmenter: str | None) -> str:
-    """Every classifier, and every mask that one of them may use."""
-    classifiers, models = list_classifiers(), all_models()
-    names = {segmenter or ("" if row.reference_digest else DEFAULT_MODEL)} | {
-        name for one in classifiers.values() for name in one.card.source.masks
-    }
-    files = [mask_files([row], models.get(name)).get(row.id) for name in sorted(names)]
-    versions = [(name, one.version) for name, one in classifiers.items()]
-    return repr([row.scan_digest, row.tumour_type, files, versions, FEATURES_VERSION, _VERSION])
+    def outcome(self, classifier: Classifier) -> Outcome | None:
+        """None if it has not been computed."""
+        if self.held_back:
+            return NotOffered(classifier.name, self.held_back)
+        key = self._key(classifier)
+        stored = find_results(_KIND, [key])
+        return _OUTCOME.validate_python(stored[key]) if stored else None
+
+    def diagnosis(self) -> Diagnosis:
+        """Of the classifiers that have been applied so far."""
+        outcomes = [self.outcome(classifier) for classifier in scan_classifiers()]
+        return Diagnosis(self.row.name, [outcome for outcome in outcomes if outcome])
+
+    def waiting_classifiers(self) -> list[Classifier]:
+        return [classifier for classifier in scan_classifiers() if self.outcome(classifier) is None]
+
+    def save(self, classifier: Classifier, outcome: Outcome) -> None:
+        save_result(_KIND, self._key(classifier), asdict(outcome))
+
+    def _key(self, classifier: Classifier) -> ResultKey:
+        files = [self._mask_file(name) for name in classifier.card.source.masks or [self.mask_name]]
+        tumour_type = details_of(self.row).tumour_type.value
+        inputs = [self.row.scan_digest, tumour_type, files, classifier.version, FEATURES_VERSION, _VERSION]
+        return ResultKey(self.row, f"{classifier.name} {self.mask_name or ''}", repr(inputs))
+
+    def _mask_file(self, name: str | None) -> str | None:
+        model = all_models().get(name) if name else None
+        if name and model is None:
+            return None
+        return mask_files([self.row], model).get(self.row.id)

@@ -18,7 +18,8 @@ def ensure_features(
     store: FeatureStore, row: StoredCase, progress: Progress = silent, *, with_pictures: bool = False
 ) -> None:
     """A model that has not segmented the case yet does so first."""
-    needs_values, needs_pictures = not store.features([row]), with_pictures and store.pictures(row) is None
+    needs_values = not store.features([row])
+    needs_pictures = with_pictures and store.pictures(row) is None
     if not (needs_values or needs_pictures):
         return
     progress(0, f"Reading {row.name}")
@@ -39,6 +40,7 @@ def stored_mask(
         raise InputError(obstacle)
     if model and not mask_files([row], model):
         ensure_results(row, case, [model], progress)
-    if not (file := mask_files([row], model).get(row.id)):
+    file = mask_files([row], model).get(row.id)
+    if file is None:
         raise InputError(f"{row.name} or its mask was deleted meanwhile.")
     return file, read_mask(cases.folder_of(row) / file)[0].on(case.grid)

@@ -1,91 +1,111 @@
-"""From files to a case's report, with no database."""
+"""From a case to its report, with no database."""
 
-import datetime
 import importlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
+from engine.imaging.case import Case
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.labels import Scheme
-from engine.imaging.loading.placing import read_case_mask
-from engine.imaging.loading.reading import about, read_found
-from engine.imaging.tumour_types import tumour_type_of
-from engine.reporting.case.report import CaseReport, is_post_operative
-from engine.workflows.benchmark.track_record import shipped_record
+from engine.imaging.loading.placing import with_reference
+from engine.imaging.loading.reading import about
+from engine.reporting.case.report import CaseReport
+from engine.reporting.studies.estimates import Estimate
+from engine.segmenters.registry import DEFAULT_MODEL
 from engine.workflows.jobs.parallel import WarmProcess
-from engine.workflows.models.runnable import Model
-from engine.workflows.reports.parts import NO_CLASSIFIER, by_trust, model_notes, with_estimate
-from engine.workflows.segmentation.compute import segment
+from engine.workflows.models.runnable import Model, find_model
+from engine.workflows.reports.build import (
+    ReportedMask,
+    build_report,
+    range_models,
+    with_change,
+    with_estimate,
+)
+from engine.workflows.segmentation.compute import CaseSegmenter
+
+GIVEN_MASK = "the mask that was given"
+
+
+@dataclass(frozen=True, eq=False)
+class Visit:
+    case: Case
+    mask_name: str | None = None
+    """Set if the user gave a mask, which is then the case's reference."""
+
+    @classmethod
+    def of(cls, case: Case, found: FoundCase, mask: Path | None, scheme: Scheme | None) -> "Visit":
+        if mask is None:
+            return cls(case)
+        # Beside DICOM, a file may be named after the patient.
+        name = GIVEN_MASK if found.identity else mask.name
+        drawn_on = found.choices.drawn_on or (case.origin.output if case.origin else None)
+        with about(case.name):
+            return cls(with_reference(case, NamedFile(mask, name), scheme, drawn_on), name)
 
 
 @dataclass(frozen=True)
 class ReportRequest:
-    models: Sequence[Model]
-    """The first gives the mask, unless a file does."""
-    scheme: Scheme | None = None
-    tumour_type: str | None = None
-    post_operative: bool = False
+    model_names: Sequence[str] = ()
+    """The first gives the mask, unless the user does, and all give the ranges. With none, the usual ones."""
     confirmed: bool = False
 
+    def __post_init__(self) -> None:
+        for name in self.model_names:
+            find_model(name)
 
-def report_of_files(found: FoundCase, mask_file: Path | None, request: ReportRequest) -> CaseReport:
-    case, notes = read_found(found, with_mask=False), []
-    if mask_file:
-        name = "the mask that was given" if found.identity else mask_file.name
-        with about(case.name):
-            drawn_on = found.choices.drawn_on or (case.origin.output if case.origin else None)
-            given, warnings, assumed = read_case_mask(
-                NamedFile(mask_file, name), case, request.scheme, drawn_on
-            )
-        notes += [*map(str, warnings), *([f"The mask's labels are read as {assumed}."] if assumed else [])]
-    first, *others = request.models if not mask_file else [None, *request.models]
-    models = [
-        *filter(None, [first]),
-        *(one for one in others if one and not one.obstacle(case.name, case.sequences)),
-    ]
-    masks = {one.name: result.mask for one, result in zip(models, segment(case, models), strict=False)}
-    date = found.details.get("scan_date")
-    return CaseReport(
-        case,
-        masks[first.name] if first else given,
-        first.name if first else name,
-        first.version if first else None,
-        masks,
-        tumour_type_of(request.tumour_type).rules.name,
-        date if isinstance(date, datetime.date) else None,
-        post_operative=request.post_operative or is_post_operative(found.details.get("treatment_status")),
-        confirmed=request.confirmed,
-        notes=(*notes, *model_notes(first, request.tumour_type)),
-        patient=found.details.get("patient"),
-        track_record=shipped_record(*first.key) if first else None,
-    )
+    @property
+    def first_model(self) -> Model:
+        return find_model(self.model_names[0] if self.model_names else DEFAULT_MODEL)
 
 
-def with_new_estimate(report: CaseReport, tumour_type: str | None) -> CaseReport:
-    """Of the most trusted classifier that suits the case."""
-    from engine.workflows.diagnosis.compute import diagnose
+def with_new_estimate(report: CaseReport) -> CaseReport:
+    from engine.workflows.diagnosis.compute import CaseClassifier
 
-    for one in by_trust() if report.mask.data.any() and not report.held_back else ():
-        if not one.card.source.masks:  # the others would describe another mask than the report's
-            case = replace(report.case, reference=None if report.version else report.mask)
-            found = diagnose(
-                case, [one], report.source if report.version else None, lambda _: report.mask, tumour_type
-            )
-            if found["models"]:
-                return with_estimate(report, found)
-    return replace(report, no_estimate=NO_CLASSIFIER)
+    segmenter = report.source if report.version else None
+    classifier = CaseClassifier(report.case, segmenter, lambda _: report.mask, confirmed=report.confirmed)
+    return with_estimate(report, classifier.outcome)
+
+
+def compute_report(
+    visit: Visit,
+    request: ReportRequest,
+    earlier: Visit | None = None,
+    estimate: Callable[[CaseReport], CaseReport] = with_new_estimate,
+) -> CaseReport:
+    report = _measured(visit, request, with_ranges=True)
+    if earlier:
+        report = with_change(report, _measured(earlier, request, with_ranges=False))
+    return estimate(report)
+
+
+def _measured(visit: Visit, request: ReportRequest, *, with_ranges: bool) -> CaseReport:
+    case = visit.case
+    segmenter = CaseSegmenter(case)
+    if visit.mask_name and case.reference:
+        reported = ReportedMask(case.reference, visit.mask_name, confirmed=request.confirmed)
+    else:
+        first = request.first_model
+        reported = ReportedMask(segmenter.segment(first).mask, first.name, first, request.confirmed)
+    masks = {}
+    if with_ranges:
+        for name in request.model_names or range_models(reported.model):
+            model = find_model(name)
+            if reported.model and model.key == reported.model.key:
+                masks[model.name] = reported.mask
+            elif not model.obstacle(case.name, case.sequences):
+                masks[model.name] = segmenter.segment(model).mask
+    return build_report(case, reported, masks)
 
 
 @contextmanager
-def estimating(tumour_type: str | None) -> Iterator[Callable[[CaseReport], CaseReport]]:
-    """As `with_new_estimate`, in a second process, which loads its libraries while this one segments."""
+def estimating() -> Iterator[Callable[[CaseReport], CaseReport]]:
+    """Gives `with_new_estimate` in a second process, which loads its libraries while this one segments."""
 
     def estimate(report: CaseReport) -> CaseReport:
-        answer = helper.submit(_estimate_of, replace(report, models={}), tumour_type)
+        answer = helper.submit(_estimate_of, replace(report, models={}))
         report.rows()  # measures every mask meanwhile
         found, reason = answer.result()
         return replace(report, estimate=found, no_estimate=reason)
@@ -96,10 +116,10 @@ def estimating(tumour_type: str | None) -> Iterator[Callable[[CaseReport], CaseR
 
 
 def _load_classifiers() -> None:
-    for module in ("workflows.diagnosis.compute", "classifiers.fitted", "features.radiomics"):
-        importlib.import_module(f"engine.{module}")
+    for module in ("engine.workflows.diagnosis.compute", "engine.features.radiomics", "shap"):
+        importlib.import_module(module)
 
 
-def _estimate_of(report: CaseReport, tumour_type: str | None) -> tuple[Mapping[str, Any] | None, str]:
-    report = with_new_estimate(report, tumour_type)
+def _estimate_of(report: CaseReport) -> tuple[Estimate | None, str]:
+    report = with_new_estimate(report)
     return report.estimate, report.no_estimate

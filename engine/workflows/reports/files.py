@@ -15,7 +15,7 @@ def as_pdf(report: CaseReport) -> bytes:
 
 
 def as_json(report: CaseReport) -> bytes:
-    return json.dumps(report.plain(), indent=2, ensure_ascii=False).encode()
+    return json.dumps(report.to_dict(), indent=2, ensure_ascii=False).encode()
 
 
 def as_csv(report: CaseReport) -> bytes:

@@ -1,26 +1,18 @@
-"""From files to masks, with no database."""
+"""From a case to its masks, with no database."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from db.files import write_whole
 from engine.errors import InputError
 from engine.imaging.case import Case
-from engine.imaging.cautions import Caution
-from engine.imaging.discovery.found import FoundCase
-from engine.imaging.formats.maps import map_files
-from engine.imaging.formats.masks import encode_mask
-from engine.imaging.loading.reading import read_found
-from engine.imaging.naming import titles
 from engine.imaging.preprocessing.preparation import PreparedCase, prepare
 from engine.imaging.volume import LabelMap, Volume
-from engine.reporting.case.comparison import unassessed_note
 from engine.segmenters.registry import architecture
-from engine.workflows.models.runnable import Model
+from engine.workflows.models.runnable import Model, find_model
 from engine.workflows.segmentation.memory import with_memory_gb
 
 if TYPE_CHECKING:
@@ -40,71 +32,88 @@ class Segmentation:
 
 
 def segment(case: Case, models: Sequence[Model], *, with_memory: bool = False) -> Iterator[Segmentation]:
-    """Each model's mask in turn. What models have in common is computed once."""
+    """Each model's mask in turn."""
+    segmenting = CaseSegmenter(case, with_memory=with_memory)
     for model in models:
-        if obstacle := model.obstacle(case.name, case.sequences):
+        segmenting.require_can_run(model)
+    for model in models:
+        yield segmenting.segment(model)
+
+
+class CaseSegmenter:
+    """Runs models on one case. What they have in common is computed once, and no model runs twice."""
+
+    def __init__(self, case: Case, *, with_memory: bool = False) -> None:
+        self.case = case
+        self._with_memory = with_memory
+        self._preparation_seconds = 0.0
+
+    def require_can_run(self, model: Model) -> None:
+        if obstacle := model.obstacle(self.case.name, self.case.sequences):
             raise InputError(obstacle)
-    started = time.perf_counter()
-    prepared = prepare(case)
-    preparing = time.perf_counter() - started
-    for model in models:
-        prediction, memory_gb = _prediction(model, prepared, with_memory)
+
+    def mask_of(self, model_name: str) -> LabelMap:
+        return self.segment(find_model(model_name)).mask
+
+    def segment(self, model: Model) -> Segmentation:
+        self.require_can_run(model)
+        prediction, memory_gb = self._prediction(model)
         started = time.perf_counter()
-        mask = prediction.mask.on(case.grid)
-        seconds = preparing + prepared.seconds_to_build(model.key) + time.perf_counter() - started
-        maps = {**prediction.probabilities, **prediction.overlays}
-        yield Segmentation(mask, prediction.sequences, seconds, memory_gb if with_memory else None, maps)
+        mask = prediction.mask.on(self.case.grid)
+        regridding_seconds = time.perf_counter() - started
+        seconds = self._preparation_seconds + self._prepared.seconds_to_build(model.key) + regridding_seconds
+        return Segmentation(
+            mask=mask,
+            sequences=prediction.sequences,
+            seconds=seconds,
+            memory_gb=memory_gb if self._with_memory else None,
+            maps={**prediction.probabilities, **prediction.overlays},
+        )
 
+    @cached_property
+    def _prepared(self) -> PreparedCase:
+        started = time.perf_counter()
+        prepared = prepare(self.case)
+        self._preparation_seconds = time.perf_counter() - started
+        return prepared
 
-def segment_to_file(
-    found: FoundCase, model: Model, folder: Path, *, with_maps: bool = False, with_seg: bool = False
-) -> tuple[str, tuple[Caution, ...]]:
-    """Write `folder/<case>.nii.gz`. Gives a line on the mask, and the warnings about the case's files."""
-    case = read_found(found, with_mask=False)
-    [result] = segment(case, [model])
-    folder.mkdir(parents=True, exist_ok=True)
-    write_whole(folder / f"{found.name}.nii.gz", encode_mask(case.output.returned(result.mask)))
-    for name, content in map_files(found.name, result.maps, case.output) if with_maps else ():
-        write_whole(folder / name, content)
-    if with_seg:
-        from engine.reporting.case.dicom_seg import encode_seg
-
-        patient = found.details.get("patient", found.name)
-        write_whole(folder / f"{found.name}.dcm", encode_seg(case, result.mask, patient, *model.key))
-    volumes = ", ".join(f"{region} {ml:.1f} ml" for region, ml in result.mask.volumes_ml().items())
-    return f"{volumes}{unassessed_note(result.mask.regions)} (from {titles(result.sequences)})", case.warnings
-
-
-def _prediction(model: Model, case: PreparedCase, with_memory: bool) -> tuple["Prediction", float]:
-    """With the GB that it took, if they are asked for."""
-    if model.trained:
-        predict = partial(_predict, _segmenter(model.trained.folder, model.version), case)
-        return case.shared(model.key, lambda: with_memory_gb(predict) if with_memory else (predict(), 0.0))
-    from engine.segmenters.consensus import Vote, fuse
-
-    members = [one for one in model.members if not one.obstacle(case.name, case.sequences)]
-
-    def fused() -> tuple["Prediction", float]:
-        results = [(member.cards[0], *_prediction(member, case, with_memory)) for member in members]
-        votes = [
-            Vote(one, architecture(card.architecture).module, card.validation_dice)
-            for card, one, _ in results
+    def _prediction(self, model: Model) -> tuple["Prediction", float]:
+        """With the GB that it took, if they are asked for."""
+        prepared = self._prepared
+        if model.trained:
+            segmenter = _loaded(model.trained.folder, model.version)
+            return prepared.shared(model.key, partial(self._predict, segmenter))
+        members = [
+            member for member in model.members if not member.obstacle(self.case.name, self.case.sequences)
         ]
-        return fuse(case, votes), max(memory_gb for *_, memory_gb in results)
+        # The members run first, so that loading them is not counted as the fusion's time.
+        for member in members:
+            self._prediction(member)
+        return prepared.shared(model.key, partial(self._fuse, members))
 
-    for member in members:  # first, so that loading them is not counted as the fusion's time
-        _prediction(member, case, with_memory)
-    return case.shared(model.key, fused)
+    def _predict(self, segmenter: "TrainableSegmenter") -> tuple["Prediction", float]:
+        from engine.learning.devices import on_cpu_if_need_be
 
+        predict = partial(on_cpu_if_need_be, segmenter.network, partial(segmenter.predict, self._prepared))
+        if self._with_memory:
+            return with_memory_gb(predict)
+        return predict(), 0.0
 
-def _predict(segmenter: "TrainableSegmenter", case: PreparedCase) -> "Prediction":
-    from engine.learning.devices import on_cpu_if_need_be
+    def _fuse(self, members: Sequence[Model]) -> tuple["Prediction", float]:
+        from engine.segmenters.consensus import Vote, fuse
 
-    return on_cpu_if_need_be(segmenter.network, partial(segmenter.predict, case))
+        votes = []
+        most_memory_gb = 0.0
+        for member in members:
+            prediction, memory_gb = self._prediction(member)
+            [card] = member.cards
+            votes.append(Vote(prediction, architecture(card.architecture).module, card.validation_dice))
+            most_memory_gb = max(most_memory_gb, memory_gb)
+        return fuse(self._prepared, votes), most_memory_gb
 
 
 @lru_cache(maxsize=32)
-def _segmenter(folder: Path, version: str) -> "TrainableSegmenter":
+def _loaded(folder: Path, version: str) -> "TrainableSegmenter":
     # Imported late, so that bad input is refused without the wait for PyTorch.
     from engine.segmenters.loading import load_segmenter
 

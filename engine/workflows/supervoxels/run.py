@@ -1,13 +1,10 @@
 """Computes what the supervoxel lab has not stored yet."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from db import case_results
 from db.files import write_whole
-from db.tables import CaseResultRow
 from engine.graphs.methods import Cut
 from engine.imaging.formats.maps import encode_arrays
 from engine.imaging.preprocessing.preparation import prepare
@@ -15,7 +12,7 @@ from engine.imaging.volume import Volume
 from engine.workflows.cases.store import StoredCase, load_case
 from engine.workflows.progress import Progress
 from engine.workflows.supervoxels.compute import Supervoxels, cut_case
-from engine.workflows.supervoxels.store import GRAPH, MEASURES, PICTURE, inputs_of, picture_file, stored
+from engine.workflows.supervoxels.store import GRAPH, MEASURES, PICTURE, picture_file, save, stored
 
 
 def ensure_stored(kind: str, cuts: Sequence[Cut], row: StoredCase, progress: Progress) -> None:
@@ -29,23 +26,19 @@ def ensure_stored(kind: str, cuts: Sequence[Cut], row: StoredCase, progress: Pro
     for index, cut in enumerate(missing):
         progress(index / len(missing), f"Cutting {row.name} with {cut.method}, K = {cut.k:,}")
         result = cut_case(case, cut)
-        results: dict[str, dict[str, Any]] = {MEASURES: result.measures()}
+        measures = result.measures()
+        save(MEASURES, row, cut, measures)
         if kind == PICTURE:
             write_whole(picture_file(row, cut), _picture(result))
-            results[PICTURE] = results[MEASURES]
+            save(PICTURE, row, cut, measures)
         elif kind == GRAPH:
             progress((index + 0.3) / len(missing), f"Analysing the graph of {row.name}")
-            results[GRAPH] = result.graph_facts()
-        for name, values in results.items():
-            case_results.save(
-                CaseResultRow(
-                    case_id=row.id, kind=name, settings=cut.key, inputs=inputs_of(row), values=values
-                )
-            )
+            save(GRAPH, row, cut, result.graph_facts())
 
 
 def _picture(result: Supervoxels) -> bytes:
     arrays = {"numbers": result.labels + 1}
-    if (classes := result.classes()) is not None:
+    classes = result.classes()
+    if classes is not None:
         arrays["classes"] = np.append(classes, 0).astype(np.uint8)[result.labels]
     return encode_arrays({name: Volume(data, result.case.grid) for name, data in arrays.items()})

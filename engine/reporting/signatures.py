@@ -1,0 +1,44 @@
+"""Tells from its content that a file is one of our outputs."""
+
+import re
+
+from isal import igzip, isal_zlib
+
+_TEXT_OPENINGS = (
+    b"case,rules,region,dice,",
+    b"case,mask,region,missing_reason,",
+    b"case,mask,region,sequence,",
+    b"case,mask,wt_ml,",
+    b"case,method,target_count,",
+    b"case,classifier,answer,",
+    b"case,classifier,notices",
+    b"case,model,region,status,",
+    b"case,model,region,outcome,",
+    b"case,patient,patient_name,patient_id,birth_date,study_date,folder",
+    b"With Tumorboard ",
+    b"\\begin{table}\n\\centering\\scriptsize\n\\caption{",
+)
+_REPORT_JSON = re.compile(rb'\{\n  "case": .*"disclaimer": "[^"]*"\n\}', re.DOTALL)
+_NIFTI_DESCRIPTION = slice(148, 228)
+_DICOM_HEADER_BYTES = 4096
+
+
+def has_our_signature(content: bytes) -> bool:
+    if content.startswith(b"\x1f\x8b"):
+        return _is_our_nifti(content)
+    if content.startswith(b"%PDF"):
+        return b"/Creator (Tumorboard)" in content and content.count(b"%%EOF") == 1
+    if content[128:132] == b"DICM":
+        return b"Tumorboard" in content[:_DICOM_HEADER_BYTES]
+    return content.startswith(_TEXT_OPENINGS) or bool(_REPORT_JSON.fullmatch(content))
+
+
+def _is_our_nifti(content: bytes) -> bool:
+    try:
+        unpacked = igzip.decompress(content)
+    except (OSError, EOFError, isal_zlib.error):
+        return False
+    if not unpacked[_NIFTI_DESCRIPTION].startswith((b"tumorboard", b"supervoxels")):
+        return False
+    # An editor keeps our description when it saves an expert's corrections, but not our compression.
+    return igzip.compress(unpacked, compresslevel=1, mtime=0) == content
