@@ -1,29 +1,37 @@
 """Refuses, before any work, a command whose outputs would replace something that is not ours."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
-from typer.core import TyperCommand, TyperOption
+from typer.models import OptionInfo
 
 
-class GuardedCommand(TyperCommand):
-    """An option that names a file is an output, unless it is declared as one that must exist."""
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """An option that names a file is an output, unless it must exist. Every other path is an input."""
 
-    def invoke(self, ctx: Any) -> Any:
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        hints = get_type_hints(command, include_extras=True)
         inputs: list[Path] = []
         outputs: list[Path] = []
-        for parameter in self.params:
-            given = ctx.params.get(parameter.name)
-            values = given if isinstance(given, list | tuple) else [given]
-            paths = [Path(value) for value in values if isinstance(value, str | Path) and value]
-            names_file = getattr(parameter.type, "dir_okay", True) is False
-            must_exist = getattr(parameter.type, "exists", False)
-            if isinstance(parameter, TyperOption) and names_file and not must_exist:
+        for name, given in arguments.items():
+            values = given if isinstance(given, list) else [given]
+            paths = [value for value in values if isinstance(value, Path)]
+            if _is_output(hints[name]):
                 outputs += paths
-            elif hasattr(parameter.type, "dir_okay"):
+            else:
                 inputs += paths
         if outputs:
             from engine.workflows.home.outputs import require_replaceable
 
             require_replaceable(outputs, inputs)
-        return super().invoke(ctx)
+        command(**arguments)
+
+    return run
+
+
+def _is_output(hint: Any) -> bool:
+    options = [info for info in getattr(hint, "__metadata__", ()) if isinstance(info, OptionInfo)]
+    return any(not option.dir_okay and not option.exists for option in options)

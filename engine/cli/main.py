@@ -24,7 +24,7 @@ from engine.cli import (
     upkeep,
 )
 from engine.cli.console import BAD_INPUT, Scheduler, tell
-from engine.cli.guard import GuardedCommand
+from engine.cli.guard import guarded
 from engine.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -49,7 +49,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "restore": upkeep.restore,
 }
 for name, command in _COMMANDS.items():
-    app.command(name, cls=GuardedCommand)(command)
+    app.command(name)(guarded(command))
 
 
 @app.callback(invoke_without_command=True)

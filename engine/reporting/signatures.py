@@ -15,6 +15,8 @@ _TEXT_OPENINGS = (
     b"case,model,region,status,",
     b"case,model,region,outcome,",
     b"case,patient,patient_name,patient_id,birth_date,study_date,folder",
+    b"pipeline,n,auc,",
+    b"pipeline,patient,fold,truth,",
     b"With Tumorboard ",
     b"\\begin{table}\n\\centering\\scriptsize\n\\caption{",
 )
