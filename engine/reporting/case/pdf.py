@@ -183,9 +183,9 @@ def case_pdf(report: CaseReport) -> bytes:
                 text(
                     " ".join(
                         [
-                            f"The estimate is {estimate['classifier']}'s.",
-                            estimate["scope"],
-                            *estimate["notices"],
+                            f"The estimate is {estimate.classifier}'s.",
+                            estimate.scope,
+                            *estimate.notices,
                         ]
                     ),
                     "small",

@@ -1,6 +1,6 @@
 """A case's report in words that need no glossary."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from engine.imaging.grid import bounding_box
 from engine.imaging.volume import REGION_TITLES
 from engine.reporting.case.report import CaseReport
 from engine.reporting.features.words import plain_name
-from engine.reporting.studies.estimates import chance_text
+from engine.reporting.studies.estimates import Estimate, probability_text
 from engine.wording import counted
 
 ESTIMATE = "Estimate from the images"
@@ -145,25 +145,26 @@ def _estimate(report: CaseReport) -> list[str]:
         return ["Held back until someone has confirmed the outline.", "Cavity and blood would mislead it."]
     if not (estimate := report.estimate):
         return [report.no_estimate]
-    answer, (area, low, high) = estimate["answer"], estimate["auc"]
-    name, chance = _CLASSES.get(answer, answer), estimate["probabilities"][answer]
-    usual = estimate["training_shares"][answer]
-    others = " or ".join(_CLASSES.get(one, one) for one in estimate["probabilities"] if one != answer)
+    answer, (area, low, high) = estimate.answer, estimate.auc
+    name, chance = _CLASSES.get(answer, answer), estimate.probabilities[answer]
+    usual = estimate.training_shares[answer]
+    others = " or ".join(_CLASSES.get(one, one) for one in estimate.probabilities if one != answer)
     return [
-        f"Leans to {name}: {chance_text(chance)}, against {usual:.0%} before looking.",
+        f"Leans to {name}: {probability_text(chance)}, against {usual:.0%} before looking.",
         *reasons(estimate),
-        *(short for sign, short in _DOUBTS.items() if any(sign in notice for notice in estimate["notices"])),
+        *(short for sign, short in _DOUBTS.items() if any(sign in notice for notice in estimate.notices)),
         f"It knows only this and {others}, and put {area:.0%} of such pairs in the right order ({low:.0%} to "
-        f"{high:.0%}; {counted(estimate['patients'], 'patient')}). A diagnosis needs tissue.",
+        f"{high:.0%}; {counted(estimate.patients, 'patient')}). A diagnosis needs tissue.",
     ]
 
 
-def reasons(estimate: Mapping[str, Any]) -> list[str]:
+def reasons(estimate: Estimate) -> list[str]:
     """The three features that pushed hardest towards the answer."""
-    shap = estimate.get("shap", {})
-    pushes, lines = sorted(shap.get("values", {}).items(), key=lambda pair: -pair[1]), []
+    if not (shap := estimate.explanation):
+        return []
+    pushes, lines = sorted(shap.values.items(), key=lambda pair: -pair[1]), []
     for column, push in pushes:
-        if push > 0 and (rank := shap["ranks"].get(column)) is not None:
+        if push > 0 and (rank := shap.ranks.get(column)) is not None:
             where, _, what = plain_name(column).rpartition(": ")
             scan, _, filtered = where.partition(" ")
             place = "the scans together" if scan == "Fused" else "filtered " * bool(filtered) + scan
