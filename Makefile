@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: install run test check benchmark
+.PHONY: install run test test-quick check benchmark
 
 install: .venv/.installed
 
@@ -9,7 +10,10 @@ run: install
 	$(BIN)/tumorboard
 
 test: .venv/.group-test
-	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
+
+test-quick: .venv/.group-test
+	$(PYTEST) -m "not slow"
 
 check: .venv/.group-check .venv/.group-test
 	$(BIN)/ruff check
@@ -25,7 +29,7 @@ benchmark: .venv/.group-benchmark
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 	$(BIN)/python -m pip install -r requirements.txt -e .
-	$(BIN)/python -m compileall -q app.py db engine pages
+	$(BIN)/python -m compileall -q app.py db engine pages tumorboard
 	$(BIN)/python -m engine.workflows.jobs.warm_up
 	touch $@
 

@@ -43,3 +43,9 @@ def run(monkeypatch, capsys):
         return output
 
     return run
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)

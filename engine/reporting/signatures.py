@@ -1,6 +1,7 @@
 """Tells from its content that a file is one of our outputs."""
 
 import re
+from typing import Any
 
 from isal import igzip, isal_zlib
 
@@ -23,6 +24,7 @@ _TEXT_OPENINGS = (
 _REPORT_JSON = re.compile(rb'\{\n  "case": .*"disclaimer": "[^"]*"\n\}', re.DOTALL)
 _NIFTI_DESCRIPTION = slice(148, 228)
 _DICOM_HEADER_BYTES = 4096
+_GZIP_ERRORS: tuple[Any, ...] = (OSError, EOFError, isal_zlib.error)
 
 
 def has_our_signature(content: bytes) -> bool:
@@ -38,7 +40,7 @@ def has_our_signature(content: bytes) -> bool:
 def _is_our_nifti(content: bytes) -> bool:
     try:
         unpacked = igzip.decompress(content)
-    except (OSError, EOFError, isal_zlib.error):
+    except _GZIP_ERRORS:
         return False
     if not unpacked[_NIFTI_DESCRIPTION].startswith((b"tumorboard", b"supervoxels")):
         return False

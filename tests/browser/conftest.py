@@ -33,3 +33,10 @@ def page(browser):
 def address(home):
     with dashboard(home) as (url, _):
         yield url
+
+
+@pytest.fixture(scope="session")
+def shared_address(tmp_path_factory):
+    """One server with an empty home, for all the tests that only read."""
+    with dashboard(tmp_path_factory.mktemp("shared") / "home") as (url, _):
+        yield url

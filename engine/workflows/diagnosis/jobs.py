@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from engine.workflows.cases.store import get_case, load_case
+from engine.workflows.cases.store import get_case
+from engine.workflows.diagnosis.store import DiagnosisStore
 from engine.workflows.jobs.task import Outcome, Task
-from engine.workflows.models.catalogue import model_named
 from engine.workflows.progress import Progress
 
 
@@ -24,20 +24,7 @@ class DiagnosisTask(Task):
         return self.case_id
 
     def run(self, progress: Progress) -> Outcome:
-        from engine.workflows.diagnosis.compute import diagnose
-        from engine.workflows.diagnosis.saved_classifiers import scan_classifiers
-        from engine.workflows.diagnosis.store import store_diagnosis
-        from engine.workflows.features.run import stored_mask
+        from engine.workflows.diagnosis.run import ensure_diagnosis
 
-        row = get_case(self.case_id)
-        progress(0.3, "Estimating from the images")
-        case = load_case(row)
-        found = diagnose(
-            case,
-            scan_classifiers(),
-            self.segmenter,
-            lambda name: stored_mask(row, case, model_named(name))[1],
-            row.tumour_type,
-        )
-        store_diagnosis(row, self.segmenter, found)
+        ensure_diagnosis(DiagnosisStore(get_case(self.case_id), self.segmenter), progress)
         return Outcome()

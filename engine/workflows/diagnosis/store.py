@@ -64,7 +64,8 @@ class DiagnosisStore:
         save_result(_KIND, self._key(classifier), asdict(outcome))
 
     def _key(self, classifier: Classifier) -> ResultKey:
-        files = [self._mask_file(name) for name in classifier.card.source.masks or [self.mask_name]]
+        files = [self._mask_file(name) for name in classifier.card.source.masks]
+        files = files or [self._mask_file(self.mask_name)]
         tumour_type = details_of(self.row).tumour_type.value
         inputs = [self.row.scan_digest, tumour_type, files, classifier.version, FEATURES_VERSION, _VERSION]
         return ResultKey(self.row, f"{classifier.name} {self.mask_name or ''}", repr(inputs))

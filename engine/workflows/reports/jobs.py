@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 from engine.workflows.cases.store import get_case
-from engine.workflows.diagnosis.jobs import DiagnosisTask
 from engine.workflows.jobs.task import Outcome, Task
-from engine.workflows.progress import Progress, silent
-from engine.workflows.segmentation.jobs import SegmentationTask
+from engine.workflows.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -25,14 +23,8 @@ class PresentationTask(Task):
         return self.case_id
 
     def run(self, progress: Progress) -> Outcome:
+        from engine.workflows.reports.run import complete_report
         from engine.workflows.reports.store import Outline
 
-        progress(0.1, "Outlining the tumour")
-        outline = Outline.of(get_case(self.case_id), self.source)
-        for visit in filter(None, (outline, outline.earlier())):
-            if missing := visit.missing_models():
-                SegmentationTask(visit.row.id, missing).run(silent)
-        progress(0.6, "Estimating from the images")
-        if not outline.held_back and outline.diagnosis() is None:
-            DiagnosisTask(self.case_id, outline.segmenter).run(silent)
+        complete_report(Outline.of(get_case(self.case_id), self.source), progress)
         return Outcome()

@@ -12,6 +12,7 @@ from engine.segmenters.registry import DEFAULT_MODEL
 from engine.wording import counted
 from engine.workflows.cases import store as case_store
 from engine.workflows.cases.store import StoredCase
+from engine.workflows.diagnosis.jobs import DiagnosisTask
 from engine.workflows.diagnosis.saved_classifiers import classifier_named
 from engine.workflows.diagnosis.store import DiagnosisStore
 from engine.workflows.jobs import queue as jobs
@@ -43,7 +44,7 @@ def case_view(controls: DeltaGenerator) -> str:
     waiting = store.waiting_classifiers()
     action = f"Apply {counted(len(waiting), 'new classifier')}" if diagnosis.outcomes else "Diagnose"
     offer_job(
-        "diagnosis", action, partial(jobs.submit_diagnosis, row.id, store.segmenter) if waiting else None
+        "diagnosis", action, partial(jobs.submit, DiagnosisTask(row.id, store.segmenter)) if waiting else None
     )
     if not diagnosis.outcomes:
         return f"{row.name} has not been diagnosed in this mask yet."

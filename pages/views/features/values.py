@@ -11,6 +11,7 @@ from engine.reporting.features import figures, tables
 from engine.reporting.features.tables import CaseFeatures
 from engine.wording import counted
 from engine.workflows.cases.store import StoredCase
+from engine.workflows.features.jobs import FeatureTask
 from engine.workflows.features.store import FeatureStore, mask_obstacles
 from engine.workflows.jobs import queue as jobs
 from pages.widgets.charts import chart, download_rows
@@ -31,7 +32,11 @@ def features_view(store: FeatureStore, cases: Sequence[StoredCase]) -> str:
     offer_job(
         "features",
         action + f" of {counted(len(waiting), 'case')}" * (not alone),
-        partial(jobs.submit_features, store, waiting, with_pictures=alone) if waiting else None,
+        partial(
+            jobs.submit, FeatureTask(store.request, store.model.name if store.model else None, waiting, alone)
+        )
+        if waiting
+        else None,
     )
     if not found:
         if not waiting:

@@ -1,0 +1,95 @@
+"""Storing a cohort, and ranking models on it."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from engine.workflows.benchmark.charts import chart
+from plotly import graph_objects
+
+from engine.errors import InputError
+from engine.imaging.tumour_types import tumour_type_of
+from engine.reporting.benchmark.methods_text import exclusions
+from engine.reporting.benchmark.standings import headline
+from engine.workflows.benchmark import store, tables
+from engine.workflows.benchmark.run import run_benchmark
+from engine.workflows.benchmark.selection import Selection
+from engine.workflows.cases.stated import Stated
+from engine.workflows.home.outputs import save_bytes
+from tumorboard._inputs import PathLike, path_of, warn
+
+
+class Benchmark:
+    """Models' scores on the same patients, ranked by one measure. `benchmark` makes it."""
+
+    def __init__(self, results: store.Benchmark, measure: str, region: str) -> None:
+        self._results = results
+        self._measure = measure
+        self._region = region
+        self._measured = results.measured(measure, region)
+
+    @property
+    def headline(self) -> str:
+        """Which model leads, and whether by more than chance."""
+        return headline(self._measured)
+
+    @property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each model, best first, with the columns of the page's leaderboard CSV."""
+        return pd.DataFrame(tables.leaderboard_rows(self._results, self._measured))
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each case, model and region, with the columns of `benchmark --csv`."""
+        return pd.DataFrame(tables.score_rows(self._results))
+
+    def figure(self, name: str = "leaderboard") -> graph_objects.Figure:
+        """One of the Benchmark page's charts. An unknown name gives the list."""
+        return graph_objects.Figure(chart(self._results, name, self._measure, self._region))
+
+    def to_pdf(self, path: PathLike) -> None:
+        """Write the benchmark's report."""
+        save_bytes(path_of(path), tables.as_pdf(self._results, self._measured))
+
+    def __repr__(self) -> str:
+        return f"<Benchmark: {self.headline}>"
+
+
+def benchmark(
+    cohort: str,
+    models: Sequence[str] = (),
+    *,
+    split: str | None = None,
+    tumour_type: str | None = None,
+    measure: str = "dice",
+    region: str = "WT",
+    include_seen: bool = False,
+    pool_types: bool = False,
+) -> Benchmark:
+    """Run and score models on a stored cohort, and rank them. What is stored already is used again.
+
+    Args:
+        cohort: A name given to `import_cases`, the `import` command or the Cases page.
+        models: With none, all that can run, and all imported masks.
+        split: "train", "val" or "test". With none, every patient.
+        tumour_type: Rank on this type alone. A cohort of several types needs this or `pool_types`.
+        measure: What to rank by, such as "dice" or "hd95_mm".
+        region: "WT", "TC", "ET", "NCR", "ED", or "mean" of the first three.
+        include_seen: Whether to keep patients that a compared model was trained on.
+        pool_types: Whether to make one ranking of all tumour types.
+
+    Example:
+        result = tb.benchmark(cohort="mine", models=["cascade-unet", "resnet"])
+        result.leaderboard
+    """
+    store.require_measure(measure, region)
+    Stated(tumour_type)
+    wanted_type = tumour_type_of(tumour_type) if tumour_type else None
+    results = run_benchmark(Selection(cohort, models, split, wanted_type, include_seen))
+    record = tables.record_of(results)
+    if len(record.tumour_types) > 1 and not pool_types:
+        raise InputError(
+            f"'{cohort}' has several tumour types: {', '.join(record.tumour_types)}. "
+            "Name one as tumour_type, or set pool_types=True. The scores are stored."
+        )
+    warn(exclusions(record))
+    return Benchmark(results, measure, region)

@@ -1,0 +1,57 @@
+"""Between a notebook's objects and the engine's."""
+
+import gzip
+import os
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import nibabel as nib
+from nibabel.spatialimages import SpatialImage
+
+from engine.errors import InputError
+
+PathLike = str | os.PathLike[str]
+Image = PathLike | SpatialImage
+"""A file of any format that the command reads, or a nibabel image."""
+
+
+class InputWarning(UserWarning):
+    """What the command would print as a warning or a note."""
+
+
+def warn(messages: Iterable[object]) -> None:
+    for message in messages:
+        warnings.warn(str(message), InputWarning, stacklevel=3)
+
+
+def path_of(path: PathLike) -> Path:
+    return Path(path).expanduser()
+
+
+@contextmanager
+def as_file(image: Image, name: str) -> Iterator[Path]:
+    """An image in memory is written out, so that it meets the same checks as a file."""
+    if isinstance(image, str | os.PathLike):
+        yield path_of(image)
+        return
+    if not isinstance(image, SpatialImage):
+        raise InputError(
+            f"The {name} is a {type(image).__name__}, which does not say where its voxels are. "
+            "Give a path, or a nibabel image."
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"{name}.nii")
+        nifti = nib.Nifti1Image.from_image(image)
+        # An image that was made with another's header would be rounded to that header's type.
+        if not nib.is_proxy(image.dataobj):
+            nifti.set_data_dtype(image.dataobj.dtype)
+        nifti.to_filename(path)
+        yield path
+
+
+def image_of(content: bytes) -> nib.Nifti1Image:
+    """From the bytes of a .nii.gz file."""
+    return nib.Nifti1Image.from_bytes(gzip.decompress(content))
