@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 from engine.errors import InputError
@@ -10,12 +9,21 @@ from engine.errors import InputError
 
 def parse_changes(lines: Iterable[str]) -> dict[str, Any]:
     """From 'KEY=VALUE'. A value is JSON, such as 0.5 or [8, 16], or else a word."""
-    changes: dict[str, Any] = {}
-    for line in filter(str.strip, lines):
-        key, equals, value = (part.strip() for part in line.partition("="))
-        if not equals:
+    changes = {}
+    for line in lines:
+        if not line.strip():
+            continue
+        if "=" not in line:
             raise InputError(f"The setting '{line}' has no value. Write it as NAME=VALUE.")
-        changes[key] = None if value.lower() == "none" else value
-        with suppress(ValueError):
-            changes[key] = json.loads(value)
+        key, text = line.split("=", 1)
+        changes[key.strip()] = _value_of(text.strip())
     return changes
+
+
+def _value_of(text: str) -> Any:
+    if text.lower() == "none":
+        return None
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
