@@ -50,7 +50,7 @@ def eligible(
 
 
 def _seen_patients(cohort: Cohort, models: Sequence[Model]) -> set[str]:
-    recognised = seen_by([card for model in models for card in model.cards], cohort.cases)
+    recognised = seen_by([record for model in models for record in model.seen], cohort.cases)
     imported = [cohort.predictions.get(model.key, {}) for model in models if model.is_imported]
     declared = {case_id for masks in imported for case_id, mask in masks.items() if mask.saw_case}
     return {
