@@ -30,6 +30,10 @@ class Classifier:
         return self.folder.name
 
     @property
+    def seen(self) -> list[ClassifierCard]:
+        return [self.card]
+
+    @property
     def is_shipped(self) -> bool:
         return self.folder.parent == SHIPPED_CLASSIFIERS
 

@@ -94,7 +94,7 @@ def cohort_subjects(request: StudyRequest, progress: Progress) -> tuple[Subjects
     else:
         main = Samples(np.empty((len(rows), 0)), [], labels, patients, branches)
     for model in models:
-        if seen := int(seen_by(model.cards, rows).sum()):
+        if seen := int(seen_by(model.seen, rows).sum()):
             notes.append(
                 f"{model.name} has seen {seen:,} of these cases, so its masks of "
                 f"them are better than it would draw for others."
@@ -159,7 +159,7 @@ def _other_masks(
     models = [] if request.masks else list(all_models().values())
     for index, model in enumerate(models):
         files, obstacles = mask_files(rows, model), mask_obstacles(rows, model)
-        unseen = ~np.isin(main.patients, main.patients[seen_by(model.cards, rows)])
+        unseen = ~np.isin(main.patients, main.patients[seen_by(model.seen, rows)])
         found: list[CaseFeatures | None] = []
         for one, may in zip(masked, unseen, strict=True):
             may &= one.row.id in files or (model.name in asked and one.row.id not in obstacles)
