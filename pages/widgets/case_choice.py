@@ -1,53 +1,49 @@
 """The choice of what to work on."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
-from engine.workflows.cases import store as case_store
 from engine.workflows.cases.store import StoredCase
 from pages.widgets.case_labels import SYNTHETIC, case_label
 from pages.widgets.job_progress import show_outcome
-from pages.widgets.page import PAGES, addressed, lead, notice, number_in_address
+from pages.widgets.page import PAGES, addressed, lead, notice
 
 
-def choose_case(cases: list[StoredCase]) -> StoredCase:
-    labels = {case.id: case_label(case) for case in cases}
-    if number_in_address("case") is None:
-        st.query_params["case"] = str(cases[0].id)
-    case_id = int(st.query_params["case"])
-    # The address decides, so that a link never shows another patient in place of the one it names.
-    st.session_state["chosen_case"] = case_id if case_id in labels else None
-    st.selectbox(
+def choose_case(cases: list[StoredCase], resets: Sequence[str] = ("mask", "model", "job")) -> StoredCase:
+    by_id = {str(case.id): case for case in cases}
+    labels = {key: case_label(case) for key, case in by_id.items()}
+    chosen = addressed(
+        st.selectbox,
         "Case",
         list(labels),
-        format_func=labels.__getitem__,
-        key="chosen_case",
-        on_change=lambda: st.query_params.from_dict({"case": st.session_state["chosen_case"]}),
+        "case",
+        pinned=True,
+        resets=resets,
+        format_func=labels.get,
         label_visibility="collapsed",
     )
-    return case_store.get_case(case_id)
+    return by_id[chosen]
 
 
-def choose_cases(cases: list[StoredCase]) -> list[StoredCase]:
-    """One case, a cohort, or a split of one."""
-    labels, groups = (
-        {str(case.id): case_label(case) for case in cases},
-        {str(case.id): [case] for case in cases},
-    )
+def choose_cases(cases: list[StoredCase], resets: Sequence[str] = ()) -> list[StoredCase]:
+    """Return one case, a cohort, or a split of one."""
+    singles = {str(case.id): [case] for case in cases}
+    labels = {str(case.id): case_label(case) for case in cases}
+    groups: dict[str, list[StoredCase]] = {}
     for case in cases:
         for split in dict.fromkeys(("all", case.split or "all")):
-            labels[key := f"{split} of {case.cohort}"] = f"Cohort {case.cohort}: {split}"
+            key = f"{split} of {case.cohort}"
+            labels[key] = f"Cohort {case.cohort}: {split}"
             groups.setdefault(key, []).append(case)
-    if (linked := st.query_params.get("case")) and linked not in groups:
-        notice("warning", "What the link names is not stored here. It may have been deleted.")
-    first, *others = labels
-    options = [
-        first,
-        *(key for key in others[len(cases) - 1 :] if len(groups[key]) > 1),
-        *others[: len(cases) - 1],
-    ]
-    return groups[
-        addressed(st.selectbox, "Case or cohort", options, "case", pinned=True, format_func=labels.get)
-    ]
+    linked = st.query_params.get("case")
+    offered_groups = [key for key, group in groups.items() if len(group) > 1 or key == linked]
+    first, *others = singles
+    options = [first, *offered_groups, *others]
+    chosen = addressed(
+        st.selectbox, "Case or cohort", options, "case", pinned=True, resets=resets, format_func=labels.get
+    )
+    return (singles | groups)[chosen]
 
 
 def ask_for_a_case(text: str) -> None:

@@ -8,7 +8,7 @@ import streamlit as st
 from engine.reporting.figures import Figure
 from engine.workflows.benchmark.shipped_results import case_with_scans
 from pages.widgets.case_labels import open_case
-from pages.widgets.charts import chart
+from pages.widgets.charts import chart, show_rows
 from pages.widgets.page import small_print
 
 _CLICKED = "clicked_case"
@@ -35,7 +35,7 @@ def linked_table(
         for row, _ in st.session_state[key]["selection"]["cells"]:
             st.session_state[_CLICKED] = targets[row]
 
-    st.dataframe(rows, key=key, on_select=remember, selection_mode="single-cell", hide_index=True, **options)
+    show_rows(rows, key=key, on_select=remember, selection_mode="single-cell", **options)
 
 
 def open_clicked_case(compared: Sequence[str] = ()) -> None:
@@ -50,7 +50,6 @@ def open_clicked_case(compared: Sequence[str] = ()) -> None:
 @st.dialog("The scan is not on this machine")
 def _explain_absence() -> None:
     small_print(
-        "Tumorboard comes with this patient's scores, but may not pass on the scans, "
-        "which belong to the BraTS "
-        "challenges. Add them on the Cases page, under any name, and this click will open them."
+        "Tumorboard comes with this patient's scores, but may not pass on the scans, which belong to "
+        "the BraTS challenges. Add them on the Cases page, under any name, and this click will open them."
     )

@@ -1,11 +1,14 @@
-"""Follows a job. Its number is in the address, so a reload or a restart finds it again."""
+"""Follows a job on the page that asked for it. Its number is in the address, so a reload finds it again."""
 
 from collections.abc import Callable
 
 import streamlit as st
 
 from engine.workflows.jobs import queue as jobs
-from pages.widgets.page import notice, number_in_address, small_print
+from engine.workflows.jobs.task import Lane
+from pages.widgets.address import number_in_address
+from pages.widgets.job_list import activity, mark_seen, shown_messages
+from pages.widgets.text import notice, small_print
 
 
 def follow(job_id: int) -> None:
@@ -19,24 +22,33 @@ def followed_job() -> jobs.Job | None:
 
 
 def problems_of(job: jobs.Job) -> list[str]:
-    return [job.message] if job.status == "failed" else list(job.result.get("problems", []))
+    return shown_messages(job, job.problems)
 
 
 def show_outcome() -> jobs.Job | None:
-    """Once the followed job has ended: show its notes and problems, stop following it, and return it."""
+    """Once the followed job has ended: show what it says, stop following it, and return it."""
     job = followed_job()
-    if job is None or jobs.is_active(job):
+    if job is None or job.is_active:
         return None
     del st.query_params["job"]
-    for note in filter(None, [job.result.get("summary"), *job.result.get("notes", [])]):
-        notice("info", note)
-    for problem in problems_of(job):
-        notice("error", problem)
+    show_messages(job)
     return job
 
 
+def show_messages(job: jobs.Job) -> None:
+    """Show the summary, notes and problems of a job that has ended."""
+    mark_seen([job])
+    if outcome := job.outcome:
+        if outcome.summary:
+            notice("warning" if outcome.problems else "info", outcome.summary)
+        for note in shown_messages(job, outcome.notes):
+            notice("info", note)
+    for problem in problems_of(job):
+        notice("error", problem)
+
+
 def offer_job(kind: str, action: str, submit: Callable[[], int] | None) -> None:
-    """The progress of the jobs of this kind or, if there is none and something to submit, a button."""
+    """Show the progress of the jobs of this kind or, if there is none and something to submit, a button."""
     with st.container():
         running = [job for job in jobs.active_jobs() if job.kind == kind]
         for job in running:
@@ -46,18 +58,19 @@ def offer_job(kind: str, action: str, submit: Callable[[], int] | None) -> None:
 
 
 def show_progress(job_id: int) -> None:
-    """Reruns the page when the job ends. Every open tab asks, so it asks less often of long work."""
+    """Rerun the page when the job ends. Every open tab asks, so it asks less often of long work."""
     job = jobs.get_job(job_id)
-    st.fragment(_progress, run_every=0.25 if job and job.lane == jobs.INTERACTIVE else 1)(job_id)
+    is_quick = job is not None and job.lane is Lane.INTERACTIVE
+    st.fragment(_progress, run_every=0.25 if is_quick else 1)(job_id)
 
 
 def _progress(job_id: int) -> None:
     jobs.ensure_workers()
     job = jobs.get_job(job_id)
-    if job is None or not jobs.is_active(job):
+    if job is None or not job.is_active:
         st.rerun()
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         with st.container(gap="xsmall"):
-            small_print(job.message or "Waiting for a worker. One that has just started takes a few seconds.")
+            small_print(activity(job))
             st.progress(job.progress)
         st.button("Cancel", key=f"cancel-{job_id}", on_click=jobs.cancel_job, args=(job_id,))

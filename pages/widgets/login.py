@@ -31,5 +31,5 @@ def require_login() -> None:
 def offer_logout() -> None:
     if (access := Access.current()).needs_login:
         st.html(
-            f'<a class="disclaimer" href="/{"auth/" * bool(access.oidc)}logout">Log out</a>', width="content"
+            f'<a class="log-out" href="/{"auth/" * bool(access.oidc)}logout">Log out</a>', width="content"
         )

@@ -1,35 +1,45 @@
-"""The frame of every screen, and text that stays text."""
+"""The frame of every screen, and the names that every screen imports."""
 
-import re
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from html import escape
 from pathlib import Path
-from typing import Any, Literal
 
 import streamlit as st
 
 from engine.errors import InputError
 from engine.workflows.jobs.queue import ensure_workers
+from pages.widgets.address import (
+    PAGES,
+    NotThereError,
+    addressed,
+    addressed_several,
+    kept_choice,
+    number_in_address,
+)
+from pages.widgets.job_list import job_list
 from pages.widgets.login import offer_logout, require_login
+from pages.widgets.names import names_switch
+from pages.widgets.remembered import run_script, write_cookies
+from pages.widgets.text import file_stem, heading, lead, notice, small_print
 
-PAGES = {
-    name: f"pages/{name.lower()}.py"
-    for name in (
-        "Overview",
-        "Cases",
-        "Compare",
-        "Correct",
-        "Present",
-        "Benchmark",
-        "Supervoxels",
-        "Features",
-        "Diagnosis",
-        "Models",
-    )
-}
+__all__ = [
+    "PAGES",
+    "addressed",
+    "addressed_several",
+    "file_stem",
+    "heading",
+    "kept_choice",
+    "lead",
+    "notice",
+    "number_in_address",
+    "page",
+    "shown_errors",
+    "small_print",
+]
+
 _STYLE = Path(__file__).with_name("page.css")
+_HISTORY_SCRIPT = Path(__file__).with_name("history.js").read_text("utf-8")
 
 
 @contextmanager
@@ -38,92 +48,42 @@ def page(title: str) -> Iterator[None]:
     st.set_page_config(f"{title} - Tumorboard", layout="wide")
     st.html(_STYLE)
     require_login()
-    with st.container(horizontal=True, vertical_alignment="center", key="navigation"):
-        st.html('<span class="brand">Tumorboard</span>', width="content")
-        for name, path in PAGES.items():
-            with st.container(width="content", key="current-page" if name == title else None):
-                st.page_link(path, label=name)
-        st.html('<div class="disclaimer">For research use. Not a medical device.</div>')
-        offer_logout()
+    run_script(_HISTORY_SCRIPT)
+    try:
+        _navigation(title)
+    except (InputError, OSError) as error:  # such as a damaged database
+        notice("error", str(error))
+        st.stop()
+    write_cookies()  # now, since the screen may take a while
     with shown_errors():
         yield
         # A moment later, so that a starting worker does not take a core from the browser's first drawing.
         threading.Timer(0.5, ensure_workers).start()
+    write_cookies()
+
+
+def _navigation(current: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", key="navigation"):
+        st.html(
+            '<div class="brand">Tumorboard</div>'
+            '<div class="disclaimer">For research use. Not a medical device.</div>',
+            width="content",
+        )
+        for title, path in PAGES.items():
+            with st.container(width="content", key="current-page" if title == current else None):
+                st.page_link(path, label=title)
+        st.space("stretch")
+        names_switch()
+        job_list()
+        offer_logout()
 
 
 @contextmanager
 def shown_errors() -> Iterator[None]:
     try:
         yield
+    except NotThereError as error:
+        notice("error", str(error))
+        st.button("Go on without it", key=f"without-{error.name}", on_click=error.remove_from_address)
     except (InputError, OSError) as error:
         notice("error", str(error))
-
-
-# Streamlit's own text elements read Markdown, in which a case's name could be a link or a picture.
-def lead(text: str) -> None:
-    st.html(f'<h1 class="lead">{escape(text)}</h1>')
-
-
-def heading(text: str) -> None:
-    st.html(f'<h2 class="heading">{escape(text)}</h2>')
-
-
-def small_print(text: str) -> None:
-    st.html(f'<p class="small-print">{escape(text)}</p>')
-
-
-def notice(kind: Literal["info", "warning", "error"], text: str) -> None:
-    role = "alert" if kind == "error" else "note"
-    st.html(f'<div class="notice {kind}" role="{role}">{escape(text)}</div>')
-
-
-def file_stem(name: str) -> str:
-    return re.sub(r"[^\w.-]+", "_", name)
-
-
-def addressed(
-    widget: Callable[..., Any],
-    label: str,
-    options: Sequence[str],
-    name: str,
-    *,
-    pinned: bool = False,
-    **more: Any,
-) -> str:
-    """A choice of one option, the first by default, that is kept in the address under `name`.
-
-    `pinned` writes the default there too, for options whose first may change.
-    """
-    key, linked = f"address-{name}", st.query_params.get(name)
-    st.session_state[key] = linked if linked in options else options[0]
-    if pinned and linked != st.session_state[key]:
-        st.query_params[name] = st.session_state[key]
-    return str(
-        widget(
-            label,
-            options,
-            key=key,
-            on_change=lambda: st.query_params.update({name: st.session_state[key]}),
-            **more,
-        )
-    )
-
-
-def addressed_several(
-    label: str, options: Sequence[str], name: str, default: Sequence[str], **more: Any
-) -> list[str]:
-    """A choice of some options that is kept in the address. With none chosen, it is `default`."""
-    key, linked = f"address-several-{name}", [one for one in st.query_params.get_all(name) if one in options]
-    st.session_state[key] = list(dict.fromkeys(linked or default))
-    return st.multiselect(
-        label,
-        options,
-        key=key,
-        on_change=lambda: st.query_params.update({name: st.session_state[key]}),
-        **more,
-    )
-
-
-def number_in_address(name: str) -> int | None:
-    value = st.query_params.get(name, "")
-    return int(value) if value.isdecimal() and len(value) < 10 else None

@@ -1,5 +1,7 @@
 """What a user does on any page."""
 
+from playwright.sync_api import expect
+
 
 def click(page, name):
     page.get_by_role("button", name=name, exact=True).click()
@@ -17,3 +19,8 @@ def download(page, name, folder):
         click(page, name)
     started.value.save_as(folder / started.value.suggested_filename)
     return folder / started.value.suggested_filename
+
+
+def go_to(page, title):
+    page.locator(".st-key-navigation").get_by_role("link", name=title, exact=True).click()
+    expect(page.locator(".st-key-current-page")).to_have_text(title)

@@ -152,9 +152,8 @@ class WarmProcess(Executor):
         )
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        future: Future[Any]
         try:
-            future = self._pool.submit(fn, *args, **kwargs)
+            future: Future[Any] = self._pool.submit(fn, *args, **kwargs)
         except BrokenExecutor:
             self._start()
             future = self._pool.submit(fn, *args, **kwargs)

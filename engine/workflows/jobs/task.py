@@ -32,6 +32,7 @@ TASK_MODULES = (
 )
 """Under `engine.workflows`. Every subclass of `Task` in them is a kind of job."""
 STAGED_TABLE = "table"
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 _OTHER_VERSION = "Another version of Tumorboard queued this job, and this one cannot run it. Start it again."
 
 
@@ -111,9 +112,8 @@ def read_task(kind: str, arguments: dict[str, Any]) -> Task:
 
 def read_outcome(kind: str, result: dict[str, Any]) -> Outcome:
     """Of a job of another version, only the messages are read."""
-    outcome: Outcome
     try:
-        outcome = _adapter(task_type(kind).outcome_type).validate_python(result)
+        outcome: Outcome = _adapter(task_type(kind).outcome_type).validate_python(result)
     except (InputError, ValidationError):
         outcome = _adapter(Outcome).validate_python(result)
     return outcome
@@ -149,8 +149,3 @@ def _task_types() -> dict[str, type[Task]]:
         import_module(f"engine.workflows.{module}")
     subclasses: list[Any] = Task.__subclasses__()
     return {subclass.kind: subclass for subclass in subclasses}
-
-
-@cache
-def _adapter(dataclass_type: type) -> TypeAdapter[Any]:
-    return TypeAdapter(dataclass_type)

@@ -6,6 +6,7 @@ import streamlit as st
 
 from engine.imaging.naming import ROLE_TITLES
 from engine.workflows.cases.store import StoredCase, load_origin
+from pages.widgets.text import as_html
 
 
 def show_steps(case: StoredCase) -> None:
@@ -15,7 +16,7 @@ def show_steps(case: StoredCase) -> None:
         for step in origin.steps:
             picture = f'<img src="{escape(step.picture)}" alt="{escape(step.title)}">' if step.picture else ""
             st.html(
-                f'<div class="step"><p><b>{escape(step.title)}.</b> {escape(step.note)}</p>{picture}</div>'
+                f'<div class="step"><p><b>{escape(step.title)}.</b> {as_html(step.note)}</p>{picture}</div>'
             )
         output = origin.uploads[origin.output].grid.describe()
         st.html(
