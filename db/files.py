@@ -10,6 +10,8 @@ from pathlib import Path
 
 import platformdirs
 
+from db.leftovers import PARTIAL_SUFFIX, removed_if_killed
+
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -42,38 +44,52 @@ def write_whole(path: Path, content: bytes) -> None:
 def whole_file(path: Path) -> Iterator[Path]:
     """A file to write, which takes the name `path` once the block has ended well."""
     path = path.resolve()
-    partial = path.with_name(f".{new_name()}.partial")
-    try:
-        yield partial
-        _flush(partial)
-        partial.replace(path)
-    except OSError as error:
-        if error.errno in _NO_SPACE:
-            raise OSError(f"There is no space left for {path}. Free some, and run this again.") from error
-        raise
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _flush(path: Path) -> None:
-    with path.open("r+b") as file:
-        os.fsync(file.fileno())
+    partial = path.with_name(_partial_name())
+    with removed_if_killed(partial):
+        try:
+            yield partial
+            _flush(partial)
+            partial.replace(path)
+        except OSError as error:
+            if error.errno in _NO_SPACE:
+                raise OSError(f"There is no space left for {path}. Free some, and run this again.") from error
+            raise
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 @contextmanager
 def whole_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which takes the name `path` once the block has ended well."""
-    partial = path.with_name(f".{new_name()}.partial")
-    partial.mkdir()
-    try:
+    with partial_folder(path.parent) as partial:
         yield partial
         for file in filter(Path.is_file, partial.rglob("*")):
             _flush(file)
         partial.rename(path)
-    finally:
-        remove_folder(partial)
+
+
+@contextmanager
+def partial_folder(parent: Path) -> Iterator[Path]:
+    """A new folder, which is removed after the block unless it has been renamed."""
+    partial = parent / _partial_name()
+    with removed_if_killed(partial):
+        partial.mkdir()
+        try:
+            yield partial
+        finally:
+            remove_folder(partial)
 
 
 def remove_folder(path: Path) -> None:
-    with suppress(FileNotFoundError):
-        shutil.rmtree(path)
+    while path.exists():
+        with suppress(FileNotFoundError):  # another process is removing it too
+            shutil.rmtree(path)
+
+
+def _partial_name() -> str:
+    return f".{new_name()}{PARTIAL_SUFFIX}"
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
 
 from db.connection import changing, transaction
 from db.files import data_dir
@@ -13,15 +15,17 @@ from db.tables import CaseRow, LesionRow, PredictionRow, ScoreRow
 
 IMPORTED = "imported"
 """The model version of a mask that was made elsewhere. No change of our preparation outdates it."""
+CORRECTION = "correction"
+"""The model version of a mask that belongs to its case alone, and is no model's."""
+NOT_OURS = (IMPORTED, CORRECTION)
 
 
 def is_current(preparation_version: int) -> ColumnElement[bool]:
     """For a query that joins predictions to their cases."""
-    prepared = (PredictionRow.preparation_version == preparation_version) | (
-        PredictionRow.model_version == IMPORTED
-    )
+    prepared = PredictionRow.preparation_version == preparation_version
+    made_elsewhere = PredictionRow.model_version.in_(NOT_OURS)
     shipped = CaseRow.folder == ""
-    return (PredictionRow.scan_digest == CaseRow.scan_digest) & (prepared | shipped)
+    return (PredictionRow.scan_digest == CaseRow.scan_digest) & (prepared | made_elsewhere | shipped)
 
 
 def of_case(case: CaseRow, preparation_version: int) -> dict[tuple[str, str], PredictionRow]:
@@ -29,6 +33,20 @@ def of_case(case: CaseRow, preparation_version: int) -> dict[tuple[str, str], Pr
     query = select(PredictionRow).join(CaseRow).where(CaseRow.id == case.id, is_current(preparation_version))
     with transaction() as session:
         return {(row.model, row.model_version): row for row in session.scalars(query)}
+
+
+def all_of_case(case_id: int) -> list[PredictionRow]:
+    """Outdated ones too, oldest first."""
+    query = select(PredictionRow).filter_by(case_id=case_id).order_by(PredictionRow.id)
+    with transaction() as session:
+        return list(session.scalars(query))
+
+
+def correction_names(case_id: int) -> list[str]:
+    """Gives the oldest first."""
+    query = select(PredictionRow.model).filter_by(case_id=case_id, model_version=CORRECTION)
+    with transaction() as session:
+        return list(session.scalars(query.order_by(PredictionRow.id)))
 
 
 def models_run(preparation_version: int) -> dict[int, set[tuple[str, str]]]:
@@ -49,22 +67,24 @@ def mask_files(
     model_key: tuple[str, str], preparation_version: int, cohort: str, case_id: int | None
 ) -> dict[int, str]:
     """By case id, the files of a model's masks: of one case, or else of the whole cohort."""
+    name, version = model_key
+    in_scope = CaseRow.id == case_id if case_id else CaseRow.cohort == cohort
     query = (
         select(PredictionRow.case_id, PredictionRow.file)
-        .filter_by(model=model_key[0], model_version=model_key[1])
+        .filter_by(model=name, model_version=version)
         .join(CaseRow)
-        .where(
-            is_current(preparation_version), CaseRow.id == case_id if case_id else CaseRow.cohort == cohort
-        )
+        .where(is_current(preparation_version), in_scope)
     )
     with transaction() as session:
-        return {one.case_id: one.file for one in session.execute(query)}
+        return {mask.case_id: mask.file for mask in session.execute(query)}
 
 
 def add(row: PredictionRow) -> bool:
-    """False if another worker has stored the same result, or the case has been deleted."""
+    """False if another worker has stored the same result, or the case was deleted or got other scans."""
     try:
         with changing() as session:
+            if not _file_is_in_case(session, row):
+                return False
             session.add(row)
     except IntegrityError:
         return False
@@ -82,18 +102,27 @@ def rescore(prediction_id: int, scores: list[ScoreRow], lesions: list[LesionRow]
         session.add_all(rows)
 
 
-def replace(row: PredictionRow) -> None:
-    """Store `row` in place of what its model had for its case."""
-    same = (PredictionRow.case_id == row.case_id) & (PredictionRow.model == row.model)
-    _remove(same, instead=[row])
+def replace(row: PredictionRow) -> bool:
+    """Stores it in place of what its model had for its case. False if the case is no longer as it was."""
+    with changing() as session:
+        if not _file_is_in_case(session, row):
+            return False
+        files = _delete(session, _of_model(row.model) & (PredictionRow.case_id == row.case_id))
+        session.add(row)
+    _unlink(files)
+    return True
 
 
 def remove_model(model: str) -> None:
-    _remove(PredictionRow.model == model)
+    _remove(_of_model(model))
+
+
+def remove(prediction_id: int) -> None:
+    _remove(PredictionRow.id == prediction_id)
 
 
 def imported_names() -> list[str]:
-    """Oldest first."""
+    """Gives the oldest first."""
     query = select(PredictionRow.model).filter_by(model_version=IMPORTED).group_by(PredictionRow.model)
     with transaction() as session:
         return list(session.scalars(query.order_by(func.min(PredictionRow.id))))
@@ -102,7 +131,7 @@ def imported_names() -> list[str]:
 def imported_counts(model: str) -> list[tuple[str, bool | None, int]]:
     """Cohort, what was declared of training overlap, and the number of masks."""
     groups = (CaseRow.cohort, PredictionRow.saw_case)
-    query = select(*groups, func.count()).join(CaseRow).where(PredictionRow.model == model).group_by(*groups)
+    query = select(*groups, func.count()).join(CaseRow).where(_of_model(model)).group_by(*groups)
     with transaction() as session:
         return [
             (cohort, saw, count) for cohort, saw, count in session.execute(query.order_by(CaseRow.cohort))
@@ -116,13 +145,30 @@ def declare_overlap(model: str, cohort: str, saw_cases: bool | None) -> None:
         session.execute(imported.where(in_cohort).values(saw_case=saw_cases))
 
 
-def _remove(which: ColumnElement[bool], instead: Iterable[PredictionRow] = ()) -> None:
+def _of_model(model: str) -> ColumnElement[bool]:
+    return (PredictionRow.model == model) & (PredictionRow.model_version != CORRECTION)
+
+
+def _file_is_in_case(session: Session, row: PredictionRow) -> bool:
+    folder = session.scalar(select(CaseRow.folder).filter_by(id=row.case_id))
+    return folder is not None and (data_dir("cases") / folder / row.file).exists()
+
+
+def _remove(which: ColumnElement[bool]) -> None:
     """The rows go first, so that none is left pointing at a missing file."""
-    files = select(CaseRow.folder, PredictionRow.file, PredictionRow.maps_file).join(CaseRow).where(which)
     with changing() as session:
-        removed = session.execute(files).all()
-        session.execute(delete(PredictionRow).where(which))
-        session.add_all(instead)
-    for folder, *names in removed:
-        for name in filter(None, names):
-            (data_dir("cases") / folder / name).unlink(missing_ok=True)
+        files = _delete(session, which)
+    _unlink(files)
+
+
+def _delete(session: Session, which: ColumnElement[bool]) -> list[Path]:
+    """Deletes the rows, and gives their files."""
+    query = select(CaseRow.folder, PredictionRow.file, PredictionRow.maps_file).join(CaseRow).where(which)
+    removed = session.execute(query).all()
+    session.execute(delete(PredictionRow).where(which))
+    return [data_dir("cases") / folder / name for folder, *names in removed for name in names if name]
+
+
+def _unlink(files: Iterable[Path]) -> None:
+    for file in files:
+        file.unlink(missing_ok=True)

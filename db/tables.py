@@ -40,11 +40,18 @@ class CaseRow(Base):
     split: Mapped[str | None]
     attributes: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """The other columns of the cohort's table."""
+    edited: Mapped[list[str] | None]
+    """The details that a person has edited, which no import changes."""
+    former_cohorts: Mapped[list[str] | None]
+    """Those that it was moved from. Their studies may still name it."""
+    damage: Mapped[str | None]
+    """What was wrong with its files when they were last read."""
     synthetic: Mapped[bool]
     folder: Mapped[str]
     """Empty for a case of the shipped results, which has no scans."""
     files: Mapped[dict[str, Any]]
-    """By role: `stored`, the file's name in the folder, and `uploaded`, the name it came with."""
+    """By role: `stored`, the file's name in the folder, and `uploaded`, the name it came with. Since schema
+    0006 also `checksum`, of the stored file, and for a scan `source`, the digest of what was uploaded."""
     origin_file: Mapped[str | None]
     """In the folder: the way back to the uploaded grids, and the steps of preparation."""
     confirmed_mask: Mapped[str | None]
@@ -76,7 +83,7 @@ class PredictionRow(Base):
     preparation_version: Mapped[int]
     model: Mapped[str]
     model_version: Mapped[str]
-    """A digest of the weights and the settings."""
+    """A digest of the weights and the settings, or `IMPORTED` or `CORRECTION` of `db.predictions`."""
     file: Mapped[str]
     maps_file: Mapped[str | None]
     saw_case: Mapped[bool | None]
@@ -99,30 +106,12 @@ class ScoreRow(Base):
     )
     reference_digest: Mapped[str] = mapped_column(primary_key=True)
     region: Mapped[str] = mapped_column(primary_key=True)
-    dice: Mapped[float]
-    hd95_mm: Mapped[float]
-    accuracy: Mapped[float]
-    precision: Mapped[float]
-    sensitivity: Mapped[float]
-    specificity: Mapped[float]
-    reference_ml: Mapped[float]
-    predicted_ml: Mapped[float]
     rules: Mapped[str | None]
-    """The lesion rules. A row without them is from before the scores below, and is computed again."""
-    iou: Mapped[float | None]
-    hausdorff_mm: Mapped[float | None]
-    average_hausdorff_mm: Mapped[float | None]
-    surface_dice: Mapped[float | None]
-    f_measure: Mapped[float | None]
-    volume_error_ml: Mapped[float | None]
-    absolute_volume_error_ml: Mapped[float | None]
-    lesion_dice: Mapped[float | None]
-    lesion_hd95_mm: Mapped[float | None]
-    calibration_error: Mapped[float | None]
-    brier_score: Mapped[float | None]
-    lesions_found: Mapped[int | None]
-    lesions_missed: Mapped[int | None]
-    lesions_false: Mapped[int | None]
+    """The name of the lesion rules."""
+    version: Mapped[str]
+    """Of the metrics' code. Scores of any other version are computed again."""
+    values: Mapped[dict[str, Any]]
+    """By the metrics' names."""
 
 
 class LesionRow(Base):
@@ -160,6 +149,16 @@ class StudyRow(Base):
     record: Mapped[bytes] = mapped_column(deferred=True)
     """Gzipped JSON, with a format number of its own."""
     created: Mapped[datetime.datetime] = mapped_column(default=now)
+
+
+class MeaningRow(Base):
+    """What the user has said that some words in a table of cases mean."""
+
+    __tablename__ = "meanings"
+
+    detail: Mapped[str] = mapped_column(primary_key=True)
+    words: Mapped[str] = mapped_column(primary_key=True)
+    meaning: Mapped[str]
 
 
 class StateRow(Base):

@@ -1,5 +1,6 @@
 """Commands that store cases."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,11 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from engine.cli.console import Batch, Cohort, Labels, Scheduler, Uses, progress_bar, tell, write_rows
+from engine.errors import InputError
+from engine.wording import counted
 from engine.workflows.progress import quietly
 
 if TYPE_CHECKING:
     from engine.imaging.discovery.found import FoundCase
     from engine.imaging.formats.labels import Scheme
+    from engine.workflows.cases.words import UnknownWords
 
 
 def import_cases(
@@ -26,7 +30,7 @@ def import_cases(
         bool, typer.Option("--dry-run", help="Only show, as CSV, what the files and the table are taken for.")
     ] = False,
 ) -> None:
-    """Store cases, with the cases.csv or cases.xlsx beside them if there is one. Safe to run again."""
+    """Store cases, with the cases.csv or cases.xlsx beside them. Run again, it only adds and updates."""
     from engine.imaging.discovery.found import parse_uses
     from engine.imaging.discovery.search import members_at
     from engine.imaging.formats.labels import parse_scheme
@@ -34,7 +38,8 @@ def import_cases(
     from engine.workflows.cases.store import require_name
 
     require_name("cohort", cohort)
-    scheme, plan = parse_scheme(labels), plan_import(members_at(path), str(path), parse_uses(uses))
+    scheme = parse_scheme(labels)
+    plan = plan_import(members_at(path), str(path), parse_uses(uses), path=path)
     tell("Warning", *plan.notes)
     if dry_run:
         write_rows(preview_rows(plan.cases), None)
@@ -60,28 +65,72 @@ def download(
     tell("Note", downloading.MSD_TERMS)
     with progress_bar() as progress:
         archive = downloading.download(url or downloading.MSD_URL, md5 or downloading.MSD_MD5, progress)
-    labelled = [
-        case
-        for case in find_cases(archive)
-        if case.problem or any(one.role == REFERENCE for one in case.entries)
-    ]
-    _import_all([replace(case, details={"tumour_type": "glioma"}) for case in labelled], cohort, None)
+    labelled = [case for case in find_cases(archive) if case.problem or case.with_role(REFERENCE)]
+    gliomas = [replace(case, details={**case.details, "tumour_type": "glioma"}) for case in labelled]
+    _import_all(gliomas, cohort, None)
     archive.unlink()
 
 
-def _import_all(found: Sequence["FoundCase"], cohort: str, scheme: "Scheme | None") -> None:
-    from engine.workflows.cases.run import import_case
-    from engine.workflows.cases.store import repeats_of, warnings_of
+def words(
+    text: Annotated[
+        str | None, typer.Argument(help="Words from a table. Default: list those unknown.")
+    ] = None,
+    tumour_type: Annotated[
+        str | None,
+        typer.Option("--type", help="glioma, metastasis, meningioma, lymphoma, other or 'not stated'."),
+    ] = None,
+    treatment: Annotated[str | None, typer.Option(help="untreated, treated or 'not stated'.")] = None,
+) -> None:
+    """Say what words under tumour_type or treatment_status mean, in stored cases and all later ones."""
+    from engine.workflows.cases.words import TITLES, answer, answers, unknown_words
 
-    batch, stored = Batch(), set()
+    given = {"tumour_type": tumour_type, "treatment_status": treatment}
+    meanings = {column: meaning for column, meaning in given.items() if meaning}
+    if bool(text) != bool(meanings):
+        raise InputError(
+            'Give both the words and their meaning: tumorboard words "s/p RT" --treatment treated'
+        )
+    if text:
+        for column, meaning in meanings.items():
+            changed = answer(column, text, meaning)
+            print(f"'{text}' now means {meaning}, in {counted(changed, 'stored case')} and from now on.")
+        return
+    for (column, known), meaning in answers().items():
+        print(f"The {TITLES[column]} '{known}' means {meaning}.")
+    unknown = unknown_words()
+    for asked in unknown:
+        cases = counted(asked.case_count, "case")
+        print(f"The {asked.title} '{asked.text}' ({cases}) is not recognised. {_how_to_answer(asked)}")
+    if not unknown:
+        print("Every stored case's tumour type and treatment are understood.")
+
+
+def _how_to_answer(asked: "UnknownWords") -> str:
+    from engine.workflows.cases.words import MEANINGS
+
+    option = "--type" if asked.column == "tumour_type" else "--treatment"
+    choices = "|".join(map(shlex.quote, MEANINGS[asked.column]))
+    return f"Answer with: tumorboard words {shlex.quote(asked.text)} {option} {choices}"
+
+
+def _import_all(found: Sequence["FoundCase"], cohort: str, scheme: "Scheme | None") -> None:
+    from engine.workflows.cases.store import repeats_of, warnings_of
+    from engine.workflows.cases.words import unknown_among
+    from engine.workflows.segmentation.run import import_and_score
+
+    batch = Batch()
     batch.note_pseudonyms(found)
-    for _, row in batch.spread(
-        "Importing", found, partial(quietly, partial(import_case, cohort=cohort, scheme=scheme))
-    ):
+    stored = set()
+    work = partial(quietly, partial(import_and_score, cohort=cohort, scheme=scheme))
+    for _, (row, changes) in batch.spread("Importing", found, work):
+        for change in changes:
+            print(change)
         tell("Warning", *(f"{row.name}: {warning}" for warning in warnings_of(row)))
-        tell("Warning", *filter(None, [repeats_of(row)]))
+        if repeats := repeats_of(row):
+            tell("Warning", repeats)
         if row.assumed_scheme:
             batch.note(f"Masks with these labels are read as {row.assumed_scheme}.")
         stored.add(row.id)
     print(f"Imported {len(stored)} of {len(found)} cases into '{cohort}'.")
+    batch.note(*map(_how_to_answer, unknown_among(case.details for case in found)))
     batch.finish()

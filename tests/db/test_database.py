@@ -7,13 +7,13 @@ from alembic.command import upgrade
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import create_engine, inspect, text
+from sqlalchemy import create_engine, inspect, select, text
 
 from db import jobs
 from db.connection import transaction
 from db.files import data_dir, whole_folder, write_whole
 from db.schema import MIGRATIONS, SCHEMA_REVISION
-from db.tables import Base
+from db.tables import Base, ScoreRow
 
 
 def test_migrations_build_the_tables(home):
@@ -34,6 +34,7 @@ def test_an_upgrade_keeps_every_row(home):
             old.execute(text(f"INSERT INTO {table} VALUES ({ones})"))
     with transaction() as session:
         assert session.scalar(text("SELECT count(*) FROM scores")) == 1
+        assert session.scalars(select(ScoreRow)).one().values["dice"] == 1
         session.execute(text("DELETE FROM cases"))
         assert session.scalar(text("SELECT count(*) FROM scores")) == 0
     with create_engine(f"sqlite:///{home / 'backups/schema-0001.sqlite'}").begin() as backup:

@@ -44,7 +44,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("case,note\na,b,c", "more cells than the header"),
         ('case,note\na,"b\nc,d', "unmatched quote"),
         ("case,split,Split\na,val,test", "two columns named 'split'"),
-        ("case\nJosé".encode("cp1252"), "CSV UTF-8"),
+        ("case;note\na;после операции\nb;без лечения".encode("cp1251"), "CSV UTF-8"),
     ],
 )
 def test_what_is_ambiguous_is_named(tmp_path, content, message):

@@ -1,171 +1,279 @@
-"""Stores cases in the library. Scans that are stored already are neither prepared nor stored again."""
+"""Imports a case. To one that is stored already it adds what is new, and takes nothing away."""
 
 import hashlib
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from db import cases
-from db.files import new_name, remove_folder, write_whole
-from db.tables import CaseRow
+from db import cases, predictions
+from db.cases import CaseEdit
+from db.files import data_dir, partial_folder
 from engine.errors import InputError
 from engine.imaging.case import Case
-from engine.imaging.discovery.found import EXTRACTORS, FoundCase
+from engine.imaging.discovery.found import EXTRACTORS, Choices, FoundCase
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.images import open_image
 from engine.imaging.formats.labels import Scheme
-from engine.imaging.formats.masks import encode_mask
-from engine.imaging.formats.nifti import encode_nifti
-from engine.imaging.formats.origin_file import encode_origin
 from engine.imaging.loading.placing import with_reference
 from engine.imaging.loading.reading import about, read_case, with_source
-from engine.imaging.naming import REFERENCE, suffix_of
+from engine.imaging.naming import REFERENCE, SEQUENCES, suffix_of, titles
 from engine.imaging.preprocessing.fingerprint import fingerprint_of
-from engine.imaging.volume import Volume
-from engine.workflows.cases.store import StoredCase, load_case, require_name, scan_group_of
+from engine.workflows.cases.damage import DamagedCaseError, damaged_masks, mask_damage_message
+from engine.workflows.cases.details import merge_details
+from engine.workflows.cases.rebuilding import rebuild
+from engine.workflows.cases.store import (
+    StoredCase,
+    details_of,
+    load_case,
+    load_mask,
+    require_name,
+    warnings_of,
+)
+from engine.workflows.cases.writing import (
+    CaseFiles,
+    ScanFile,
+    add_case,
+    add_case_mask,
+    add_synthetic_case,
+    find_case_mask,
+    has_corrected_reference,
+    is_about_reference,
+    replace_reference,
+    set_warnings,
+)
+from engine.workflows.cases.writing import encode_scan as encode_scan
+from engine.workflows.models.catalogue import CaseMaskKind
 from engine.workflows.progress import Progress, silent
 
 
+@dataclass(frozen=True)
+class ImportedCase:
+    row: StoredCase
+    case: Case
+    changes: list[str]
+    """A sentence for each thing that changed, or was kept, in a case that was stored already."""
+
+
+@dataclass(frozen=True)
+class _Upload:
+    found: FoundCase
+    files: Mapping[str, NamedFile]
+    scheme: Scheme | None
+    digests: Mapping[str, str]
+    """Of each scan, by role."""
+
+
 def import_case(found: FoundCase, cohort: str, scheme: Scheme | None = None) -> StoredCase:
-    return import_and_load(found, cohort, scheme)[0]
+    return import_found(found, cohort, scheme).row
 
 
-def import_and_load(
+def import_and_load(*arguments: Any) -> tuple[StoredCase, Case]:
+    imported = import_found(*arguments)
+    return imported.row, imported.case
+
+
+def new_row(case: Case, cohort: str, digest: str, *, synthetic: bool) -> StoredCase:
+    return add_synthetic_case(case, cohort)
+
+
+def store_case(row: StoredCase, *_: Any) -> StoredCase:
+    return row
+
+
+def import_found(
     found: FoundCase,
     cohort: str,
     scheme: Scheme | None = None,
     progress: Progress = silent,
     check: Callable[[Case], None] = lambda _: None,
-) -> tuple[StoredCase, Case]:
-    """The same scans again make no second case, but bring its reference and details up to date.
-
-    `check` may refuse the case before anything is stored.
-    """
+) -> ImportedCase:
+    """Scans that are stored already are not prepared again. `check` may refuse before anything is stored."""
     require_name("case", found.name)
     require_name("cohort", cohort)
+    row = cases.find(cohort, found.name)
     with tempfile.TemporaryDirectory() as scratch:
         progress(0.05, f"Reading {found.name}")
         files = found.on_disk(Path(scratch))
-        scheme = found.scheme_or(scheme) if REFERENCE in files else None
         with about(found.name):
-            digest = _scan_digest(found, files)
-        if row := cases.find(cohort, found.name):
-            if row.scan_digest != digest:
-                raise InputError(
-                    f"The cohort '{cohort}' already has a case named "
-                    f"{found.name}, with other scans or prepared "
-                    "another way. Use another name or cohort, or delete that case first."
-                )
-            case = load_case(row)
-            if REFERENCE in files:
-                with about(found.name):
-                    case = with_reference(case, files[REFERENCE], scheme, found.choices.drawn_on)
-            contents = {}
-        else:
-            case = read_case(
-                found.name,
-                files,
-                scheme,
-                found.choices,
-                lambda doing: progress(0.4, f"{found.name}: {doing}"),
+            digests = _scan_digests(files)
+        upload = _Upload(found, files, found.scheme_or(scheme) if REFERENCE in files else None, digests)
+        if row is None:
+            prepared = _prepare(upload, progress)
+            check(prepared.case)
+            return ImportedCase(add_case(prepared, cohort, found.details), prepared.case, [])
+
+        added = _added_sequences(row, upload)
+        if not added:
+            try:
+                return _update(row, upload, check)
+            except DamagedCaseError as error:
+                if upload.digests.keys() != _sequences_of(row):
+                    raise DamagedCaseError(f"{error} That takes all of its sequences.") from error
+        prepared = _prepare(upload, progress)
+        check(prepared.case)
+        change = f"{titles(added)} added" if added else "its damaged files are mended"
+        return _rebuild(row, upload, prepared, change)
+
+
+def _prepare(upload: _Upload, progress: Progress) -> CaseFiles:
+    found = upload.found
+
+    def tell(doing: str) -> None:
+        progress(0.4, f"{found.name}: {doing}")
+
+    case = with_source(read_case(found.name, upload.files, upload.scheme, found.choices, tell), found)
+    scans = {
+        role: ScanFile(_content(case, role, upload), upload.files[role].name, upload.digests[role])
+        for role in case.sequences
+    }
+    reference_name = upload.files[REFERENCE].name if REFERENCE in upload.files else None
+    return CaseFiles(case, scans, _case_digest(upload.digests, found.choices), reference_name)
+
+
+def _update(row: StoredCase, upload: _Upload, check: Callable[[Case], None]) -> ImportedCase:
+    """For scans that are all stored already."""
+    case = load_case(row)
+    offered = None
+    if REFERENCE in upload.files:
+        with about(row.name):
+            bare = replace(case, warnings=())
+            offered = with_reference(
+                bare, upload.files[REFERENCE], upload.scheme, upload.found.choices.drawn_on
             )
-            case = with_source(case, found)
-            contents = {role: _content(case, role, files[role], found) for role in case.sequences}
-        check(case)
-        names = {role: file.name for role, file in files.items()}
-        return store_case(row or new_row(case, cohort, digest), case, contents, names, found.details), case
+    check(case)
+    changes = _drop_damaged_masks(row)
+    with cases.editing(row) as edit:
+        changes += merge_details(edit.row, upload.found.details)
+        changes += _offer_reference(edit, offered, upload)
+    return _imported(edit.row, case, changes)
 
 
-def new_row(case: Case, cohort: str, scan_digest: str, *, synthetic: bool = False) -> StoredCase:
-    return CaseRow(
-        cohort=cohort,
-        name=case.name,
-        synthetic=synthetic,
-        folder=new_name(),
-        files={},
-        scan_digest=scan_digest,
-        fingerprint=fingerprint_of(case),
+def _rebuild(row: StoredCase, upload: _Upload, prepared: CaseFiles, change: str) -> ImportedCase:
+    fingerprint = fingerprint_of(prepared.case)
+    with partial_folder(data_dir("cases")) as folder, cases.editing(row) as edit:
+        rebuild(edit, prepared, folder)
+        edit.row.fingerprint = fingerprint
+        changes = [change, *merge_details(edit.row, upload.found.details)]
+        changes += _offer_reference(edit, prepared.case, upload)
+    return _imported(edit.row, prepared.case, changes + _drop_damaged_masks(edit.row))
+
+
+def _imported(row: StoredCase, case: Case, changes: list[str]) -> ImportedCase:
+    reference = (
+        load_mask(row, row.files[REFERENCE]["stored"]).on(case.grid) if REFERENCE in row.files else None
     )
+    case = replace(case, reference=reference, warnings=warnings_of(row), details=details_of(row))
+    return ImportedCase(row, case, [f"{row.name}: {change}." for change in changes])
 
 
-def store_case(
-    row: StoredCase,
-    case: Case,
-    scans: Mapping[str, bytes],
-    names: Mapping[str, str],
-    details: Mapping[str, Any],
-) -> StoredCase:
-    """`scans` are NIfTI files' contents, and `names` what the user calls the files, both by role."""
-    contents, is_new = dict(scans), row.id is None
-    if case.reference and REFERENCE in names:
-        contents[REFERENCE] = encode_mask(case.reference)
-        row.reference_digest = hashlib.sha256(contents[REFERENCE]).hexdigest()
-        row.reference_volumes_ml, row.assumed_scheme = case.reference.volumes_ml(), case.assumed_scheme
-    row.warnings = [asdict(warning) for warning in case.warnings]
-    for column, value in details.items():
-        setattr(row, column, value)
-    row.patient = row.patient or case.name
-    folder = cases.folder_of(row)
-    with cases.unfinished(row):
-        try:
-            folder.mkdir(exist_ok=True)
-            for role, content in contents.items():
-                suffix = ".nii.gz" if content.startswith(b"\x1f\x8b") else ".nii"
-                stored = (
-                    f"{role}-{row.reference_digest if role == REFERENCE else row.scan_digest:.12}{suffix}"
-                )
-                if not (folder / stored).exists():
-                    write_whole(folder / stored, content)
-                row.files = {**row.files, role: {"stored": stored, "uploaded": names[role]}}
-            if is_new and case.origin:
-                row.origin_file = "origin.json.gz"
-                write_whole(folder / row.origin_file, encode_origin(case.origin))
-            return cases.add(row, scan_group_of) if is_new else cases.save(row)
-        except Exception:  # not Ctrl-C, which may come just after the row is stored
-            if is_new and row.id is None:
-                remove_folder(folder)
-            raise
+def _offer_reference(edit: CaseEdit, offered: Case | None, upload: _Upload) -> list[str]:
+    """Makes the uploaded mask the reference, unless a correction is. Whichever is not stays as a mask."""
+    if offered is None or offered.reference is None:
+        return []
+    row = edit.row
+    if REFERENCE in row.files and has_corrected_reference(row):
+        kept = find_case_mask(edit, offered.reference)
+        kept = kept or add_case_mask(edit, CaseMaskKind.IMPORTED_REFERENCE, offered.reference)
+        return [f"the correction stays the reference, and the uploaded mask is kept as {kept.model}"]
+
+    had_reference = REFERENCE in row.files
+    earlier = replace_reference(edit, offered.reference, upload.files[REFERENCE].name)
+    row.assumed_scheme = offered.assumed_scheme
+    of_scans = [warning for warning in warnings_of(row) if not is_about_reference(warning)]
+    set_warnings(row, [*of_scans, *offered.warnings])
+    if earlier:
+        return [f"reference mask replaced, and the earlier one kept as {earlier}"]
+    return [] if had_reference else ["reference mask added"]
 
 
-def _content(case: Case, role: str, file: NamedFile, found: FoundCase) -> bytes:
+def _drop_damaged_masks(row: StoredCase) -> list[str]:
+    """A model draws its mask again. Nobody else's can be made again, so those are only named."""
+    changes = []
+    for mask in damaged_masks(row, predictions.all_of_case(row.id)):
+        if mask.model_version in predictions.NOT_OURS:
+            changes.append(mask_damage_message(row, mask).removesuffix("."))
+        else:
+            predictions.remove(mask.id)
+            changes.append(f"the damaged mask of {mask.model} is removed, and will be drawn again")
+    return changes
+
+
+def _added_sequences(row: StoredCase, upload: _Upload) -> list[str]:
+    """Stops unless the scans are the stored case's: all of them and perhaps more, or some of them."""
+    stored = _sequences_of(row)
+    shared = {role: digest for role, digest in upload.digests.items() if role in stored}
+    added = [role for role in SEQUENCES if role in upload.digests and role not in stored]
+    lacking = [role for role in SEQUENCES if role in stored and role not in shared]
+    if lacking:
+        is_same = all(digest == _source_digest(row, role) for role, digest in shared.items())
+    else:
+        is_same = _case_digest(shared, upload.found.choices) == row.scan_digest
+    if not is_same:
+        raise InputError(
+            f"The cohort '{row.cohort}' already has a case named {row.name}, with other scans or prepared "
+            "another way. Use another name or cohort, or delete that case first."
+        )
+    if added and lacking:
+        raise InputError(
+            f"The cohort '{row.cohort}' already has a case named {row.name}. To add {titles(added)} to it, "
+            f"give its {titles(lacking)} too: all are aligned together, and show that it is the same scan."
+        )
+    return added
+
+
+def _sequences_of(row: StoredCase) -> set[str]:
+    return set(row.files) - {REFERENCE}
+
+
+def _source_digest(row: StoredCase, role: str) -> str:
+    """Before schema 0006 none was noted, but a ready NIfTI file was kept as it came."""
+    path = cases.folder_of(row) / row.files[role]["stored"]
+    return row.files[role].get("source") or (_file_digest(path) if path.exists() else "")
+
+
+def _content(case: Case, role: str, upload: _Upload) -> bytes:
     """A ready NIfTI file is kept as it came."""
-    as_it_came = case.origin and not case.origin.steps and file.channel is None and not found.identity
-    if as_it_came and suffix_of(file.path.name).startswith(".nii"):
+    file = upload.files[role]
+    is_ready = case.origin is not None and not case.origin.steps
+    if is_ready and _is_nifti(file) and file.channel is None and not upload.found.identity:
         return file.path.read_bytes()
     return encode_scan(case.sequences[role])
 
 
-def encode_scan(scan: Volume, description: str = "") -> bytes:
-    data = scan.data
-    if (
-        data.dtype.kind == "f"
-        and np.abs(data).max() < 2**15
-        and np.array_equal(whole := data.astype(np.int16), data)
-    ):
-        data = whole
-    return encode_nifti(data, scan.grid, description)
+def _is_nifti(file: NamedFile) -> bool:
+    return suffix_of(file.path.name).startswith(".nii")
 
 
-def _scan_digest(found: FoundCase, files: Mapping[str, NamedFile]) -> str:
-    @cache
-    def of_file(path: Path) -> str:
-        if suffix_of(path.name).startswith(".nii"):
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
-        return ""
-
-    def of_scan(file: NamedFile) -> str:
+def _scan_digests(files: Mapping[str, NamedFile]) -> dict[str, str]:
+    file_digest = cache(_file_digest)  # the channels of a 4-D file share it
+    digests = {}
+    for role, file in files.items():
+        if role == REFERENCE:
+            continue
         image = open_image(file.path, file.name)
-        if digest := of_file(file.path):
-            return digest + ("" if file.channel is None else f" {file.channel}")
-        # Other formats may keep their voxels in a second file.
-        return hashlib.sha256(image.voxels(file.channel)[0].tobytes() + image.affine.tobytes()).hexdigest()
+        if not _is_nifti(file):  # other formats may keep their voxels in a second file
+            voxels, _ = image.voxels(file.channel)
+            digests[role] = hashlib.sha256(voxels.tobytes() + image.affine.tobytes()).hexdigest()
+        elif file.channel is None:
+            digests[role] = file_digest(file.path)
+        else:
+            digests[role] = f"{file_digest(file.path)} {file.channel}"
+    return digests
 
-    digests = sorted((role, of_scan(file)) for role, file in files.items() if role != REFERENCE)
-    grid, extractor = found.choices.grid, found.choices.extractor != EXTRACTORS[0] and found.choices.extractor
-    return hashlib.sha256(repr([*digests, *filter(None, (grid, extractor))]).encode()).hexdigest()
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _case_digest(scan_digests: Mapping[str, str], choices: Choices) -> str:
+    """Stored cases are recognised by it, so it must never change."""
+    parts: list[object] = [*sorted(scan_digests.items())]
+    if choices.grid:
+        parts.append(choices.grid)
+    if choices.extractor not in (None, EXTRACTORS[0]):
+        parts.append(choices.extractor)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -1,7 +1,8 @@
-"""The user's stored cases: listing, reading and deleting them."""
+"""The user's stored cases: listing, reading, editing and moving them."""
 
 import datetime
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,17 +15,29 @@ from engine.imaging.case import Case
 from engine.imaging.cautions import Caution, Concern
 from engine.imaging.details import CaseDetails
 from engine.imaging.formats.image_file import NamedFile
+from engine.imaging.formats.masks import read_mask
 from engine.imaging.formats.origin_file import decode_origin
 from engine.imaging.loading.reading import read_stored
 from engine.imaging.origin import Origin
 from engine.imaging.preprocessing.fingerprint import Fingerprint, fingerprint_of, first_matches
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
+from engine.imaging.volume import LabelMap
+from engine.wording import listed
+from engine.workflows.cases.damage import (
+    damage_error,
+    damage_message,
+    damaged_files,
+    is_sound,
+    mask_damage_message,
+)
+from engine.workflows.cases.details import DETAIL_TITLES, set_detail
 from engine.workflows.models.catalogue import all_models
 
 StoredCase = CaseRow
 UPLOADS_COHORT = "uploads"
 SHIPPED_COHORT = "Shipped test results"
 MAX_NAME_LENGTH = 120
+SPLITS = ("train", "val", "test")
 
 
 def list_cases() -> list[StoredCase]:
@@ -36,7 +49,7 @@ def list_cohorts() -> list[str]:
 
 
 def cohort_cases(cohort: str) -> list[StoredCase]:
-    """By name."""
+    """Gives them in the order of their names."""
     if rows := cases.list_all(cohort):
         return sorted(rows, key=lambda row: row.name)
     raise unknown_name("cohort", cohort, cases.cohorts())
@@ -49,9 +62,7 @@ def get_case(case_id: int) -> StoredCase:
 
 
 def delete_case(case_id: int) -> None:
-    """With its scans, masks, scores and cached training examples."""
-    if row := cases.get(case_id):
-        cases.remove(row)
+    cases.remove([case_id])
 
 
 def confirm_mask(case_id: int, file: str | None) -> None:
@@ -61,14 +72,56 @@ def confirm_mask(case_id: int, file: str | None) -> None:
 def set_details(
     row: StoredCase, patient: str, scan_date: datetime.date | None, tumour_type: str, treatment_status: str
 ) -> None:
-    require_name("patient", patient)
-    cases.set_columns(
-        row.id,
-        patient=patient,
-        scan_date=scan_date,
-        tumour_type=tumour_type or None,
-        treatment_status=treatment_status or None,
+    """Saves those that differ from `row`, as a form showed it."""
+    typed = {
+        "patient": patient,
+        "scan_date": scan_date,
+        "tumour_type": tumour_type or None,
+        "treatment_status": treatment_status or None,
+    }
+    edit_details(
+        [row.id], **{column: value for column, value in typed.items() if value != getattr(row, column)}
     )
+
+
+def edit_details(case_ids: Collection[int], **details: Any) -> None:
+    """Sets any of `DETAIL_TITLES` in all these cases. No later import changes what is set here."""
+    if "patient" in details:
+        require_name("patient", details["patient"] or "")
+    if details.get("split") not in (None, "", *SPLITS):
+        raise unknown_name("split", details["split"], SPLITS)
+    if unknown := details.keys() - DETAIL_TITLES.keys():
+        raise unknown_name("detail", min(unknown), DETAIL_TITLES)
+    with cases.editing_all() as rows:
+        for row in _chosen(rows, case_ids):
+            for column, value in details.items():
+                set_detail(row, column, value or None)
+            row.edited = sorted({*(row.edited or ()), *details})
+
+
+def move_cases(case_ids: Collection[int], cohort: str) -> None:
+    """Moves all, with their masks and scores, or none. The cohort may be a new one."""
+    require_name("cohort", cohort)
+    with cases.editing_all() as rows:
+        moving = [row for row in _chosen(rows, case_ids) if row.cohort != cohort]
+        staying = [row for row in rows if row.cohort == cohort]
+        names = Counter(row.name for row in (*moving, *staying))
+        if doubled := sorted(name for name, count in names.items() if count > 1):
+            raise InputError(
+                f"'{cohort}' would have two cases named {listed(doubled)}. Nothing was moved. "
+                "Leave these out, or choose another cohort."
+            )
+        for row in moving:
+            row.former_cohorts = sorted({*(row.former_cohorts or ()), row.cohort})
+            row.cohort = cohort
+
+
+def _chosen(rows: Sequence[StoredCase], case_ids: Collection[int]) -> list[StoredCase]:
+    wanted = set(case_ids)
+    chosen = [row for row in rows if row.id in wanted]
+    if len(chosen) < len(wanted):
+        raise InputError("One of these cases was deleted meanwhile. Nothing was changed.")
+    return chosen
 
 
 def models_run() -> dict[int, list[str]]:
@@ -81,10 +134,51 @@ def models_run() -> dict[int, list[str]]:
 
 
 def load_case(row: StoredCase) -> Case:
+    """Raises `DamagedCaseError` if a stored file is damaged, and notes that in the case's `damage`."""
     folder = cases.folder_of(row)
     files = {role: NamedFile(folder / file["stored"], file["uploaded"]) for role, file in row.files.items()}
-    case = read_stored(row.name, files)
-    return replace(case, origin=load_origin(row), warnings=warnings_of(row), details=details_of(row))
+    # Reading checks gzip's own checksum, so only plain files need ours first.
+    for role, file in row.files.items():
+        checksum = file.get("checksum")
+        if checksum and files[role].path.suffix != ".gz" and not is_sound(files[role].path, checksum):
+            require_sound(row)
+    try:
+        case = read_stored(row.name, files)
+    except (InputError, OSError):
+        require_sound(row)
+        raise
+    origin = load_origin(row)
+    if row.damage:
+        cases.set_columns(row.id, damage=None)
+    return replace(case, origin=origin, warnings=warnings_of(row), details=details_of(row))
+
+
+def require_sound(row: StoredCase) -> None:
+    if damaged := damaged_files(row):
+        message = damage_message(row, list(damaged.values()))
+        cases.set_columns(row.id, damage=message)
+        raise damage_error(row, message)
+
+
+def load_mask(row: StoredCase, file: str) -> LabelMap:
+    """Reads any of the case's masks by its file's name. Raises `DamagedCaseError` if it is damaged."""
+    try:
+        return read_mask(cases.folder_of(row) / file)[0]
+    except (InputError, FileNotFoundError) as error:
+        for mask in predictions.all_of_case(row.id):
+            if mask.file == file:
+                raise damage_error(row, mask_damage_message(row, mask)) from error
+        require_sound(row)
+        raise InputError(f"That mask of {row.name} was deleted or replaced meanwhile.") from error
+
+
+def load_origin(row: StoredCase) -> Origin | None:
+    if not row.origin_file:
+        return None
+    path = cases.folder_of(row) / row.origin_file
+    if not is_sound(path):
+        require_sound(row)
+    return decode_origin(path.read_bytes())
 
 
 def details_of(row: StoredCase) -> CaseDetails:
@@ -94,10 +188,6 @@ def details_of(row: StoredCase) -> CaseDetails:
 
 def warnings_of(row: StoredCase) -> tuple[Caution, ...]:
     return tuple(Caution(Concern(warning["concern"]), warning["text"]) for warning in row.warnings)
-
-
-def load_origin(row: StoredCase) -> Origin | None:
-    return decode_origin((cases.folder_of(row) / row.origin_file).read_bytes()) if row.origin_file else None
 
 
 def require_name(kind: str, name: str) -> None:
@@ -110,15 +200,13 @@ def require_name(kind: str, name: str) -> None:
 def repeats_of(row: StoredCase) -> str | None:
     """A message, if its scans are also stored under another name or in another cohort."""
     others = [f"{name} ({cohort})" for name, cohort in cases.sharing_scans(row)]
-    return (
-        f"{row.name} has the same scans as {', '.join(others)}. Within a cohort they count as one patient."
-        if others
-        else None
-    )
+    if not others:
+        return None
+    return f"{row.name} has the same scans as {', '.join(others)}. Within a cohort they count as one patient."
 
 
 def ensure_fingerprints(rows: Sequence[StoredCase]) -> None:
-    """For cases that were stored before there were fingerprints."""
+    """Gives one to each case that was stored before there were fingerprints."""
     for row in rows:
         if row.scan_group is None:
             with suppress(InputError):  # it will be met, and reported, when the case is used
@@ -128,5 +216,5 @@ def ensure_fingerprints(rows: Sequence[StoredCase]) -> None:
 
 
 def scan_group_of(fingerprint: Fingerprint, stored: Sequence[Any]) -> str:
-    [match] = first_matches([fingerprint], [one.fingerprint for one in stored])
+    [match] = first_matches([fingerprint], [case.fingerprint for case in stored])
     return str(stored[match].scan_group) if match >= 0 else new_name()

@@ -2,29 +2,33 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import count
 from typing import Any
 
 import numpy as np
 
-from db import cases, predictions
+from db import cases
+from db.cases import CaseEdit
 from engine.errors import InputError
 from engine.imaging.case import Case
 from engine.imaging.cautions import Caution, Concern
-from engine.imaging.formats.masks import read_mask
 from engine.imaging.naming import REFERENCE
-from engine.imaging.preprocessing.preparation import PREPARATION_VERSION, prepare
+from engine.imaging.preprocessing.preparation import prepare
 from engine.imaging.strokes import Stroke
 from engine.imaging.volume import REGIONS, LabelMap
 from engine.segmenters.scribble import Scribbler
-from engine.workflows.cases.run import store_case
-from engine.workflows.cases.store import StoredCase, get_case, load_case
-from engine.workflows.models.runnable import runnable_models
-from engine.workflows.segmentation.run import ensure_results, keep_mask
+from engine.workflows.cases.store import StoredCase, get_case, load_case, load_mask, warnings_of
+from engine.workflows.cases.writing import (
+    add_case_mask,
+    find_case_mask,
+    is_about_reference,
+    replace_reference,
+    set_warnings,
+)
+from engine.workflows.models.catalogue import CaseMaskKind
+from engine.workflows.segmentation.run import ensure_scores
 
-CORRECTED, EARLIER_REFERENCE = "corrected", "earlier-reference"
 ASSISTED = Caution(
     Concern.ASSISTED_REFERENCE, "The reference was drawn with a model's help, which flatters models like it."
 )
@@ -33,59 +37,68 @@ MAX_STROKES = 200
 Strokes = Sequence[Mapping[str, Any]]
 
 
+@dataclass(frozen=True)
+class _Step:
+    stroke: str
+    """As JSON. Empty for the mask that drawing started from."""
+    mask: LabelMap
+
+
 def corrected_mask(case_id: int, start_file: str | None, strokes: Strokes) -> LabelMap:
-    """Cropped."""
+    """The mask after all the strokes, cropped to what is labelled."""
     if len(strokes) > MAX_STROKES:
         raise InputError(
             f"There are over {MAX_STROKES} strokes. Save the mask, and go on from the saved one."
         )
     folder = get_case(case_id).folder
-    done = _history(case_id, folder, start_file)
-    keys = [json.dumps(one, sort_keys=True) for one in strokes]
-    kept = next(
-        (at for at, (key, (old, _)) in enumerate(zip(keys, done[1:], strict=False)) if key != old), len(keys)
-    )
-    del done[kept + 1 :]
+    history = _history(case_id, folder, start_file)
+    keys = [json.dumps(stroke, sort_keys=True) for stroke in strokes]
+    while [step.stroke for step in history[1:]] != keys[: len(history) - 1]:
+        history.pop()  # a stroke that was undone
+
     case, scribbler = _scribbler(case_id, folder)
-    drawn = [Stroke(**one) for one in strokes]
-    if len(regions := done[0][1].regions) == 1:
-        drawn = [replace(one, label=one.label and int(REGIONS[regions[0]][0])) for one in drawn]
-    for at in range(len(done) - 1, len(strokes)):
-        mask = scribbler.apply(
-            done[-1][1].on(case.grid), drawn[: at + 1], from_nothing=not done[0][1].data.any()
-        )
-        done.append((keys[at], mask.cropped()))
-    return done[-1][1]
+    start = history[0].mask
+    drawn = [_within_regions(Stroke(**stroke), start) for stroke in strokes]
+    for at in range(len(history) - 1, len(strokes)):
+        so_far = history[-1].mask.on(case.grid)
+        mask = scribbler.apply(so_far, drawn[: at + 1], from_nothing=not start.data.any())
+        history.append(_Step(keys[at], mask.cropped()))
+    return history[-1].mask
+
+
+def _within_regions(stroke: Stroke, start: LabelMap) -> Stroke:
+    """A mask of one region has one label, whatever tissue is drawn."""
+    if len(start.regions) == 1 and stroke.label:
+        return replace(stroke, label=int(REGIONS[start.regions[0]][0]))
+    return stroke
 
 
 def save_correction(case_id: int, start_file: str | None, strokes: Strokes, *, as_reference: bool) -> str:
-    """Gives the new mask's name. A reference that it replaces is kept as a mask too."""
-    case = load_case(row := get_case(case_id))
-    mask = corrected_mask(case_id, start_file, strokes).on(case.grid)
-    name, file = _keep(row, case, CORRECTED, mask)
-    cases.set_columns(row.id, confirmed_mask=file)
-    if as_reference:
-        if case.reference and not np.array_equal(case.reference.data, mask.data):
-            _keep(row, case, EARLIER_REFERENCE, case.reference)
-        case = replace(
-            case,
-            reference=mask,
-            assumed_scheme=None,
-            warnings=tuple(dict.fromkeys([*case.warnings, ASSISTED])),
-        )
-        ensure_results(store_case(get_case(case_id), case, {}, {REFERENCE: name}, {}), case, [])
-    return name
+    """Gives the new mask's name."""
+    row = get_case(case_id)
+    mask = corrected_mask(case_id, start_file, strokes).on(_scribbler(case_id, row.folder)[0].grid)
+    return keep_correction(row, mask, as_reference=as_reference)
 
 
-def _keep(row: StoredCase, case: Case, stem: str, mask: LabelMap) -> tuple[str, str]:
-    """Its name and its file. A job that is run again after a crash finds the mask that it had saved."""
-    held = {name: one.file for (name, _), one in predictions.of_case(row, PREPARATION_VERSION).items()}
-    for name in (f"{stem}-{number}" for number in count(1)):
-        if name in held and np.array_equal(read_mask(cases.folder_of(row) / held[name])[0].data, mask.data):
-            return name, held[name]
-        if name not in held and name not in runnable_models():
-            break
-    return name, keep_mask(row, case, name, mask, saw_case=False)
+def keep_correction(row: StoredCase, mask: LabelMap, *, as_reference: bool) -> str:
+    """Keeps and confirms a mask on the case's grid. A reference that it replaces is kept as a mask too."""
+    with cases.editing(row) as edit:
+        # A job that is run again after a crash finds the mask that it had saved.
+        correction = find_case_mask(edit, mask, CaseMaskKind.CORRECTED)
+        correction = correction or add_case_mask(edit, CaseMaskKind.CORRECTED, mask)
+        if as_reference:
+            _make_reference(edit, mask, correction.model)
+        edit.row.confirmed_mask = correction.file
+    if REFERENCE in edit.row.files:
+        ensure_scores(edit.row, load_mask(edit.row, edit.row.files[REFERENCE]["stored"]))
+    return correction.model
+
+
+def _make_reference(edit: CaseEdit, mask: LabelMap, name: str) -> None:
+    replace_reference(edit, mask, name)
+    edit.row.assumed_scheme = None
+    of_scans = [warning for warning in warnings_of(edit.row) if not is_about_reference(warning)]
+    set_warnings(edit.row, [*of_scans, ASSISTED])
 
 
 @lru_cache(maxsize=3)
@@ -99,9 +112,8 @@ def _scribbler(case_id: int, folder: str) -> tuple[Case, Scribbler]:
 
 
 @lru_cache(maxsize=8)
-def _history(case_id: int, folder: str, start_file: str | None) -> list[tuple[str, LabelMap]]:
+def _history(case_id: int, folder: str, start_file: str | None) -> list[_Step]:
     """The mask at first and after each stroke, so that a new stroke, or an undo, costs one step."""
-    grid = _scribbler(case_id, folder)[0].grid
-    if start_file is None:
-        return [("", LabelMap.blank(grid).cropped())]
-    return [("", read_mask(cases.folder_of(get_case(case_id)) / start_file)[0].cropped())]
+    case, _ = _scribbler(case_id, folder)
+    start = load_mask(get_case(case_id), start_file) if start_file else LabelMap.blank(case.grid)
+    return [_Step("", start.cropped())]

@@ -4,96 +4,113 @@ from collections.abc import Mapping, Sequence
 
 from db import cases, predictions
 from db.files import new_name, write_whole
-from db.tables import LesionRow, PredictionRow, ScoreRow
+from db.tables import LesionRow, ScoreRow
+from engine.evaluation.registry import SCORES_VERSION
 from engine.evaluation.scores import score_mask
 from engine.imaging.case import Case
+from engine.imaging.discovery.found import FoundCase
+from engine.imaging.formats.labels import Scheme
 from engine.imaging.formats.maps import decode_maps, encode_maps
-from engine.imaging.formats.masks import encode_mask, read_mask
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
-from engine.imaging.tumour_types import RULES, tumour_type_of
 from engine.imaging.volume import LabelMap, Volume
-from engine.workflows.cases.store import StoredCase
+from engine.workflows.cases.damage import damaged_masks
+from engine.workflows.cases.run import import_found
+from engine.workflows.cases.store import StoredCase, details_of, load_mask
+from engine.workflows.cases.writing import mask_row
 from engine.workflows.models.runnable import Model
 from engine.workflows.progress import Progress, silent
-from engine.workflows.segmentation.compute import segment
+from engine.workflows.segmentation.compute import Segmentation, segment
+from engine.workflows.segmentation.store import load_maps, present_scores
+
+
+def import_and_score(found: FoundCase, cohort: str, scheme: Scheme | None) -> tuple[StoredCase, list[str]]:
+    """Imports a case, and scores the masks that it has against a new reference. Gives the changes too."""
+    imported = import_found(found, cohort, scheme)
+    ensure_scores(imported.row, imported.case.reference)
+    return imported.row, imported.changes
 
 
 def ensure_results(row: StoredCase, case: Case, models: Sequence[Model], progress: Progress = silent) -> None:
-    """Compute what is not stored yet: these models' masks, and scores against the present reference.
+    """Computes what is not stored yet: these models' masks, and scores against the present reference.
 
-    A model that cannot run on the case is passed over.
+    A model that cannot run on the case is passed over. One whose stored mask is damaged draws it again.
     """
+    runnable = [model for model in models if not model.obstacle(row.name, case.sequences)]
     stored = predictions.of_case(row, PREPARATION_VERSION)
-    folder = cases.folder_of(row)
-    for old in stored.values():
-        scored = {(score.reference_digest, score.rules) for score in old.scores}
-        if (
-            case.reference
-            and (row.reference_digest, tumour_type_of(row.tumour_type).rules.name) not in scored
-        ):
-            mask, _, _ = read_mask(folder / old.file)
-            maps = decode_maps((folder / old.maps_file).read_bytes()) if old.maps_file else {}
-            predictions.rescore(old.id, *_score_rows(row, case.reference, mask, maps))
+    for damaged in damaged_masks(row, [stored[model.key] for model in runnable if model.key in stored]):
+        predictions.remove(damaged.id)
+        del stored[damaged.model, damaged.model_version]
+    ensure_scores(row, case.reference)
 
-    missing = [one for one in models if one.key not in stored and not one.obstacle(row.name, case.sequences)]
+    missing = [model for model in runnable if model.key not in stored]
     segmentations = segment(case, missing, with_memory=True)
     for index, model in enumerate(missing):
-        from engine.learning.devices import best_device, describe_device  # storing alone needs no PyTorch
-
         progress(index / len(missing), f"Segmenting {row.name} with {model.name}")
-        result = next(segmentations)
-        encoded = encode_maps(result.maps)
-        # Scored from the maps as they are stored, so that scoring them again gives the same.
-        prediction = _stored_mask(row, case.reference, model.key, result.mask, decode_maps(encoded))
-        prediction.sequences, prediction.seconds = list(result.sequences), result.seconds
-        prediction.device, prediction.memory_gb = describe_device(best_device()), result.memory_gb
-        prediction.maps_file = f"maps-{new_name()}.npz.gz"
-        write_whole(folder / prediction.maps_file, encoded)
-        files = prediction.file, prediction.maps_file
-        for unwanted in () if predictions.add(prediction) else files:
-            (folder / unwanted).unlink(missing_ok=True)
+        _keep_segmentation(row, case.reference, model, next(segmentations))
 
 
-def _stored_mask(
-    row: StoredCase,
-    reference: LabelMap | None,
-    model_key: tuple[str, str],
-    mask: LabelMap,
-    maps: Mapping[str, Volume],
-) -> PredictionRow:
-    """Write a model's mask of a case, and give the row that is to point at it, with its scores."""
-    file = f"mask-{new_name()}.nii.gz"
-    write_whole(cases.folder_of(row) / file, encode_mask(mask))
-    scores, lesions = _score_rows(row, reference, mask, maps)
-    return PredictionRow(
-        case_id=row.id,
-        scan_digest=row.scan_digest,
-        preparation_version=PREPARATION_VERSION,
-        model=model_key[0],
-        model_version=model_key[1],
-        file=file,
-        sequences=[],
-        volumes_ml=mask.volumes_ml(),
-        scores=scores,
-        lesions=lesions,
-    )
+def ensure_scores(row: StoredCase, reference: LabelMap | None) -> None:
+    """Scores each mask that has none for the present reference, lesion rules and version of the metrics."""
+    if reference is None:
+        return
+    stored = predictions.of_case(row, PREPARATION_VERSION).values()
+    unscored = [prediction for prediction in stored if not present_scores(row, prediction)]
+    damaged = damaged_masks(row, unscored)  # each is named where it is asked for, and stops no other
+    for prediction in unscored:
+        if prediction not in damaged:
+            mask = load_mask(row, prediction.file)
+            scores, lesions = _score_rows(row, reference, mask, load_maps(row, prediction.maps_file))
+            predictions.rescore(prediction.id, scores, lesions)
+
+
+def keep_mask(
+    row: StoredCase, case: Case | LabelMap | None, model: str, mask: LabelMap, saw_case: bool | None
+) -> str:
+    """Stores an imported mask in place of its model's last, and gives its file."""
+    reference = case.reference if isinstance(case, Case) else case
+    prediction = mask_row(row, (model, predictions.IMPORTED), mask)
+    prediction.scores, prediction.lesions = _score_rows(row, reference, mask, {})
+    prediction.saw_case = saw_case
+    if not predictions.replace(prediction):
+        raise cases.changed_meanwhile(row)
+    return prediction.file
+
+
+def _keep_segmentation(
+    row: StoredCase, reference: LabelMap | None, model: Model, result: Segmentation
+) -> None:
+    from engine.learning.devices import best_device, describe_device  # storing alone needs no PyTorch
+
+    folder = cases.folder_of(row)
+    encoded_maps = encode_maps(result.maps)
+    # Scored from the maps as they are stored, so that scoring them again gives the same.
+    scores, lesions = _score_rows(row, reference, result.mask, decode_maps(encoded_maps))
+    prediction = mask_row(row, model.key, result.mask)
+    prediction.scores = scores
+    prediction.lesions = lesions
+    prediction.sequences = list(result.sequences)
+    prediction.seconds = result.seconds
+    prediction.device = describe_device(best_device())
+    prediction.memory_gb = result.memory_gb
+    prediction.maps_file = f"maps-{new_name()}.npz.gz"
+    files = [folder / prediction.file, folder / prediction.maps_file]
+    write_whole(folder / prediction.maps_file, encoded_maps)
+    stored = predictions.add(prediction)
+    if not stored:
+        for file in files:
+            file.unlink(missing_ok=True)
 
 
 def _score_rows(
     row: StoredCase, reference: LabelMap | None, mask: LabelMap, maps: Mapping[str, Volume]
 ) -> tuple[list[ScoreRow], list[LesionRow]]:
-    rules, scores, lesions = tumour_type_of(row.tumour_type).rules.name, [], []
-    scored = score_mask(reference, mask, RULES[rules], maps, with_tissues=True) if reference else {}
-    for region, one in scored.items():
+    if reference is None:
+        return [], []
+    rules = details_of(row).tumour_type.rules
+    score_rows = []
+    lesion_rows = []
+    for region, scores in score_mask(reference, mask, rules, maps, with_tissues=True).items():
         key = {"reference_digest": row.reference_digest, "region": region}
-        scores.append(ScoreRow(**key, rules=rules, **one.values))
-        lesions += [LesionRow(**key, **vars(lesion)) for lesion in one.lesions]
-    return scores, lesions
-
-
-def keep_mask(row: StoredCase, case: Case, model: str, mask: LabelMap, saw_case: bool | None) -> str:
-    """A mask that no model of ours has drawn. Gives its file."""
-    prediction = _stored_mask(row, case.reference, (model, predictions.IMPORTED), mask, {})
-    prediction.saw_case = saw_case
-    predictions.replace(prediction)
-    return prediction.file
+        score_rows.append(ScoreRow(**key, rules=rules.name, version=SCORES_VERSION, values=scores.values))
+        lesion_rows += [LesionRow(**key, **vars(lesion)) for lesion in scores.lesions]
+    return score_rows, lesion_rows

@@ -5,54 +5,98 @@ import zipfile
 from collections.abc import Sequence
 
 from db import cases, predictions
-from engine.imaging.formats.images import open_image
+from db.tables import PredictionRow, ScoreRow
+from engine.evaluation.registry import SCORES_VERSION
 from engine.imaging.formats.maps import decode_maps, map_files
-from engine.imaging.formats.masks import encode_mask, read_mask
+from engine.imaging.formats.masks import encode_mask
 from engine.imaging.origin import Upload
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.volume import REGIONS, LabelMap, Volume
 from engine.reporting.case.comparison import SCORE_COLUMNS, ModelResult, result_rows, volumes_caption
 from engine.reporting.tables import to_csv
 from engine.reporting.viewer_payload import Pane, viewer_payload
+from engine.workflows.cases.damage import READ_ERRORS, damage_error, damage_message
 from engine.workflows.cases.patients import seen_by
-from engine.workflows.cases.store import StoredCase, load_case, load_origin
-from engine.workflows.models.catalogue import all_models, model_colours
+from engine.workflows.cases.store import (
+    StoredCase,
+    confirm_mask,
+    details_of,
+    load_case,
+    load_mask,
+    load_origin,
+)
+from engine.workflows.models.catalogue import is_correction, model_colours, models_for
+from engine.workflows.models.runnable import Model
 
 MAX_PANES = 6
 
 
 def stored_results(row: StoredCase) -> dict[str, ModelResult]:
-    """Of each model's present version, and only if scored against the present reference."""
-    stored, colours = predictions.of_case(row, PREPARATION_VERSION), model_colours()
+    """The case's masks by name: each model's present version's, then its corrections.
+
+    A model's mask whose scores are out of date is left out until it is scored again. What a person has drawn
+    or confirmed never is.
+    """
+    stored = predictions.of_case(row, PREPARATION_VERSION)
+    colours = model_colours(row)
     results = {}
-    for model in all_models().values():
-        if (prediction := stored.get(model.key)) is None:
+    for model in models_for(row).values():
+        prediction = stored.get(model.key)
+        if prediction is None:
             continue
         scores = {
-            score.region: {key: getattr(score, key) for key in SCORE_COLUMNS}
-            for score in prediction.scores
-            if score.reference_digest == row.reference_digest and score.region in REGIONS
+            score.region: {key: score.values[key] for key in SCORE_COLUMNS}
+            for score in present_scores(row, prediction)
+            if score.region in REGIONS
         }
-        if scores or not prediction.volumes_ml.keys() & row.reference_volumes_ml.keys():
-            results[model.name] = ModelResult(
-                model=model.name,
-                version=prediction.model_version,
-                colour=colours[model.name],
-                seconds=prediction.seconds,
-                device=prediction.device,
-                volumes_ml=prediction.volumes_ml,
-                scores=scores,
-                sequences=prediction.sequences,
-                saw_case=prediction.saw_case if model.is_imported else bool(seen_by(model.cards, [row])[0]),
-                mask_file=prediction.file,
-                maps_file=prediction.maps_file,
-            )
+        can_be_scored = prediction.volumes_ml.keys() & row.reference_volumes_ml.keys()
+        is_a_persons = is_correction(model) or prediction.file == row.confirmed_mask
+        if can_be_scored and not scores and not is_a_persons:
+            continue
+        results[model.name] = ModelResult(
+            model=model.name,
+            version=prediction.model_version,
+            colour=colours[model.name],
+            seconds=prediction.seconds,
+            device=prediction.device,
+            volumes_ml=prediction.volumes_ml,
+            scores=scores,
+            sequences=prediction.sequences,
+            saw_case=prediction.saw_case if model.is_imported else _saw_case(model, row),
+            mask_file=prediction.file,
+            maps_file=prediction.maps_file,
+        )
     return results
+
+
+def present_scores(row: StoredCase, prediction: PredictionRow) -> list[ScoreRow]:
+    """Those against the present reference, by the case's lesion rules and today's metrics."""
+    present = (row.reference_digest, details_of(row).tumour_type.rules.name, SCORES_VERSION)
+    return [
+        score
+        for score in prediction.scores
+        if (score.reference_digest, score.rules, score.version) == present
+    ]
+
+
+def _saw_case(model: Model, row: StoredCase) -> bool | None:
+    if seen_by(model.seen, [row])[0]:
+        return True
+    return None if model.overlap_unknown else False
 
 
 def models_with_masks(row: StoredCase) -> list[str]:
     stored = predictions.of_case(row, PREPARATION_VERSION)
-    return [name for name, model in all_models().items() if model.key in stored]
+    return [name for name, model in models_for(row).items() if model.key in stored]
+
+
+def delete_correction(row: StoredCase, name: str) -> None:
+    """A reference that was made from it stays."""
+    correction = predictions.of_case(row, PREPARATION_VERSION).get((name, predictions.CORRECTION))
+    if correction:
+        if row.confirmed_mask == correction.file:
+            confirm_mask(row.id, None)
+        predictions.remove(correction.id)
 
 
 def comparison_payload(row: StoredCase, results: Sequence[ModelResult]) -> bytes:
@@ -69,16 +113,17 @@ def comparison_payload(row: StoredCase, results: Sequence[ModelResult]) -> bytes
             )
         )
     for result in results:
-        mask, _, _ = read_mask(cases.folder_of(row) / result.mask_file)
-        overlays = {name: one for name, one in _maps(row, result).items() if name not in REGIONS}
+        mask = load_mask(row, result.mask_file)
+        maps = load_maps(row, result.maps_file)
+        overlays = {name: overlay for name, overlay in maps.items() if name not in REGIONS}
         panes.append(Pane(result.model, result.colour, result.caption, mask, overlays=overlays))
     return viewer_payload(case, panes or [Pane("Scan")], identity=row.folder, synthetic=row.synthetic)
 
 
 def correction_payload(row: StoredCase, file: str | None, identity: str) -> bytes:
-    """From the mask in `file`, or from nothing."""
+    """For the viewer to draw on the mask in `file`, or on nothing."""
     case = load_case(row)
-    mask = read_mask(cases.folder_of(row) / file)[0] if file else LabelMap.blank(case.grid)
+    mask = load_mask(row, file) if file else LabelMap.blank(case.grid)
     panes = [Pane("Mask", caption=volumes_caption(mask.volumes_ml()), mask=mask), Pane("Scan")]
     return viewer_payload(case, panes, identity=identity, synthetic=row.synthetic, for_drawing=True)
 
@@ -89,8 +134,8 @@ def comparison_csv(row: StoredCase, results: Sequence[ModelResult]) -> str:
 
 
 def mask_bytes(row: StoredCase, result: ModelResult) -> bytes:
-    """On the uploaded grid."""
-    return encode_mask(_output(row, result).returned(read_mask(cases.folder_of(row) / result.mask_file)[0]))
+    """The mask as a NIfTI file on the uploaded grid."""
+    return encode_mask(_output(row, result).returned(load_mask(row, result.mask_file)))
 
 
 def maps_zip(row: StoredCase, results: Sequence[ModelResult], stem: str) -> bytes:
@@ -99,7 +144,7 @@ def maps_zip(row: StoredCase, results: Sequence[ModelResult], stem: str) -> byte
     with zipfile.ZipFile(file, "w") as archive:
         for result in results:
             for name, content in map_files(
-                f"{stem}_{result.model}", _maps(row, result), _output(row, result)
+                f"{stem}_{result.model}", load_maps(row, result.maps_file), _output(row, result)
             ):
                 archive.writestr(name, content)
     return file.getvalue()
@@ -107,12 +152,14 @@ def maps_zip(row: StoredCase, results: Sequence[ModelResult], stem: str) -> byte
 
 def _output(row: StoredCase, result: ModelResult) -> Upload:
     origin = load_origin(row)
-    return (
-        origin.uploads[origin.output]
-        if origin
-        else Upload(open_image(cases.folder_of(row) / result.mask_file).grid)
-    )
+    return origin.uploads[origin.output] if origin else Upload(load_mask(row, result.mask_file).grid)
 
 
-def _maps(row: StoredCase, result: ModelResult) -> dict[str, Volume]:
-    return decode_maps((cases.folder_of(row) / result.maps_file).read_bytes()) if result.maps_file else {}
+def load_maps(row: StoredCase, file: str | None) -> dict[str, Volume]:
+    if file is None:
+        return {}
+    path = cases.folder_of(row) / file
+    try:
+        return decode_maps(path.read_bytes())
+    except READ_ERRORS as error:
+        raise damage_error(row, damage_message(row, ["probability maps"])) from error
