@@ -15,29 +15,32 @@ from pages.widgets.case_choice import ask_for_a_case, choose_cases, show_notices
 from pages.widgets.page import addressed, addressed_several, lead, page
 
 with page("Features"):
-    if not (stored_cases := case_store.list_cases()):
+    stored_cases = case_store.list_cases()
+    if not stored_cases:
         ask_for_a_case("There is no tumour to describe yet.")
     else:
-        title, models = st.container(), all_models()
+        title = st.container()
+        models = all_models()
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            chosen = choose_cases(stored_cases)
+            chosen = choose_cases(stored_cases, resets=("mask", "feature", "by"))
             name = addressed(
                 st.selectbox,
                 "Feature set",
                 list(FEATURE_SETS),
                 "set",
-                format_func=lambda one: FEATURE_SETS[one].title,
+                resets=("feature",),
+                format_func=lambda key: FEATURE_SETS[key].title,
             )
             region = addressed(
                 st.selectbox, "Region", list(STRUCTURE_TITLES), "region", format_func=STRUCTURE_TITLES.get
             )
-            references = [""] * any(case.reference_digest for case in chosen)
+            references = [""] if any(case.reference_digest for case in chosen) else []
             mask = addressed(
                 st.selectbox,
                 "Mask",
                 [*references, *models],
                 "mask",
-                format_func=lambda one: one or REFERENCE_MASK.capitalize(),
+                format_func=lambda key: key or REFERENCE_MASK.capitalize(),
             )
             with st.popover("Settings"), st.container(width=380):
                 sequences = addressed_several(
@@ -47,6 +50,7 @@ with page("Features"):
                     (),
                     format_func=ROLE_TITLES.get,
                     placeholder="The set's own",
+                    resets=("feature",),
                 )
                 changes = choose_settings(FEATURE_SETS[name].settings, name)
         show_notices(chosen)

@@ -15,7 +15,7 @@ from engine.classifiers import records
 from engine.reporting.studies import tables
 from engine.reporting.studies.estimates import Diagnosis
 from engine.workflows.diagnosis.compute import CaseClassifier
-from engine.workflows.diagnosis.saved_classifiers import classifier_named, save_classifier, scan_classifiers
+from engine.workflows.diagnosis.saved_classifiers import classifier_named, scan_classifiers
 from engine.workflows.home.outputs import save_bytes
 from engine.workflows.models.runnable import find_model
 from engine.workflows.studies.request import StudyRequest
@@ -84,6 +84,8 @@ class Study:
 
     def save_classifier(self, name: str, pipeline: str | None = None) -> None:
         """Keep a pipeline, by default the leading one, as a classifier that can be applied to new cases."""
+        from engine.workflows.diagnosis.saving import save_classifier
+
         save_classifier(self._record, pipeline, name)
 
     def __repr__(self) -> str:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import nibabel as nib
+import numpy as np
 from nibabel.spatialimages import SpatialImage
 
 from engine.errors import InputError
@@ -47,7 +48,7 @@ def as_file(image: Image, name: str) -> Iterator[Path]:
         nifti = nib.Nifti1Image.from_image(image)
         # An image that was made with another's header would be rounded to that header's type.
         if not nib.is_proxy(image.dataobj):
-            nifti.set_data_dtype(image.dataobj.dtype)
+            nifti.set_data_dtype(np.asarray(image.dataobj).dtype)
         nifti.to_filename(path)
         yield path
 

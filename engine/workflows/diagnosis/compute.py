@@ -76,7 +76,7 @@ class CaseClassifier:
         if not own_masks and mask_name != REFERENCE_MASK:
             text = f"It learnt from reference masks, and this mask is {mask_name}'s."
             cautions.append(Caution(Concern.OTHER_KIND_OF_MASK, text))
-        if self._identity.was_seen_by([classifier.card]):
+        if self._identity.was_seen_by(classifier.seen):
             text = "It was trained on this patient: expect a flattering answer."
             cautions.append(Caution(Concern.SEEN_IN_TRAINING, text))
         return replace(estimate, cautions=tuple(cautions), mask=mask_name)

@@ -21,6 +21,7 @@ from pages.widgets.case_choice import link_to_cases
 from pages.widgets.case_labels import SYNTHETIC, case_label
 from pages.widgets.charts import chart, download_rows
 from pages.widgets.job_progress import offer_job
+from pages.widgets.names import case_name
 from pages.widgets.page import PAGES, addressed, heading, notice, small_print
 
 
@@ -47,7 +48,7 @@ def case_view(controls: DeltaGenerator) -> str:
         "diagnosis", action, partial(jobs.submit, DiagnosisTask(row.id, store.segmenter)) if waiting else None
     )
     if not diagnosis.outcomes:
-        return f"{row.name} has not been diagnosed in this mask yet."
+        return f"{case_name(row)} has not been diagnosed in this mask yet."
     for estimate in diagnosis.estimates.values():
         _show_estimate(estimate)
     for name, reason in diagnosis.not_offered.items():
@@ -59,7 +60,11 @@ def case_view(controls: DeltaGenerator) -> str:
 def _choose_case_and_mask(cases: list[StoredCase]) -> DiagnosisStore:
     by_id = {str(case.id): case for case in cases}
     labels = {key: case_label(case) for key, case in by_id.items()}
-    row = by_id[addressed(st.selectbox, "Case", list(by_id), "case", pinned=True, format_func=labels.get)]
+    row = by_id[
+        addressed(
+            st.selectbox, "Case", list(by_id), "case", pinned=True, resets=("mask",), format_func=labels.get
+        )
+    ]
     usual = "Reference" if row.reference_digest else DEFAULT_MODEL
     others = [name for name in all_models() if name != usual]
     segmenter = addressed(st.selectbox, "Mask", ["", *others], "mask", format_func=lambda name: name or usual)

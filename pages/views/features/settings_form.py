@@ -24,7 +24,8 @@ def choose_settings(settings: type[BaseModel], prefix: str) -> dict[str, Any]:
 
 def _value_in_address(key: str, field: FieldInfo) -> Any:
     """Or else the default."""
-    adapter: TypeAdapter[Any] = TypeAdapter(field.annotation)
+    kind: Any = field.annotation
+    adapter = TypeAdapter(kind)
     with suppress(KeyError, ValidationError):
         return adapter.validate_python(st.query_params[key])
     return adapter.validate_python(field.default)
