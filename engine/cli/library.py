@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -12,7 +11,6 @@ import typer
 from engine.cli.console import Batch, Cohort, Labels, Scheduler, Uses, progress_bar, tell, write_rows
 from engine.errors import InputError
 from engine.wording import counted
-from engine.workflows.progress import quietly
 
 if TYPE_CHECKING:
     from engine.imaging.discovery.found import FoundCase
@@ -32,14 +30,14 @@ def import_cases(
 ) -> None:
     """Store cases, with the cases.csv or cases.xlsx beside them. Run again, it only adds and updates."""
     from engine.imaging.discovery.found import parse_uses
-    from engine.imaging.discovery.search import members_at
     from engine.imaging.formats.labels import parse_scheme
-    from engine.workflows.cases.plan import plan_import, preview_rows
+    from engine.workflows.cases.plan import preview_rows
     from engine.workflows.cases.store import require_name
+    from engine.workflows.importing import plan_at
 
     require_name("cohort", cohort)
     scheme = parse_scheme(labels)
-    plan = plan_import(members_at(path), str(path), parse_uses(uses), path=path)
+    plan = plan_at(path, parse_uses(uses))
     tell("Warning", *plan.notes)
     if dry_run:
         write_rows(preview_rows(plan.cases), None)
@@ -114,23 +112,23 @@ def _how_to_answer(asked: "UnknownWords") -> str:
 
 
 def _import_all(found: Sequence["FoundCase"], cohort: str, scheme: "Scheme | None") -> None:
-    from engine.workflows.cases.store import repeats_of, warnings_of
     from engine.workflows.cases.words import unknown_among
-    from engine.workflows.segmentation.run import import_and_score
+    from engine.workflows.importing import import_all
 
     batch = Batch()
     batch.note_pseudonyms(found)
     stored = set()
-    work = partial(quietly, partial(import_and_score, cohort=cohort, scheme=scheme))
-    for _, (row, changes) in batch.spread("Importing", found, work):
-        for change in changes:
-            print(change)
-        tell("Warning", *(f"{row.name}: {warning}" for warning in warnings_of(row)))
-        if repeats := repeats_of(row):
-            tell("Warning", repeats)
-        if row.assumed_scheme:
-            batch.note(f"Masks with these labels are read as {row.assumed_scheme}.")
-        stored.add(row.id)
+    with progress_bar() as progress:
+        for outcome in import_all(found, cohort, scheme, progress):
+            if outcome.row is None:
+                batch.fail(outcome.error)
+                continue
+            stored.add(outcome.row.id)
+            for change in outcome.changes:
+                print(change)
+            tell("Warning", *outcome.warnings)
+            if outcome.row.assumed_scheme:
+                batch.note(f"Masks with these labels are read as {outcome.row.assumed_scheme}.")
     print(f"Imported {len(stored)} of {len(found)} cases into '{cohort}'.")
     batch.note(*map(_how_to_answer, unknown_among(case.details for case in found)))
     batch.finish()

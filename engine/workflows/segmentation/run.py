@@ -8,26 +8,16 @@ from db.tables import LesionRow, ScoreRow
 from engine.evaluation.registry import SCORES_VERSION
 from engine.evaluation.scores import score_mask
 from engine.imaging.case import Case
-from engine.imaging.discovery.found import FoundCase
-from engine.imaging.formats.labels import Scheme
 from engine.imaging.formats.maps import decode_maps, encode_maps
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.volume import LabelMap, Volume
 from engine.workflows.cases.damage import damaged_masks
-from engine.workflows.cases.run import import_found
 from engine.workflows.cases.store import StoredCase, details_of, load_mask
 from engine.workflows.cases.writing import mask_row
 from engine.workflows.models.runnable import Model
 from engine.workflows.progress import Progress, silent
 from engine.workflows.segmentation.compute import Segmentation, segment
 from engine.workflows.segmentation.store import load_maps, present_scores
-
-
-def import_and_score(found: FoundCase, cohort: str, scheme: Scheme | None) -> tuple[StoredCase, list[str]]:
-    """Imports a case, and scores the masks that it has against a new reference. Gives the changes too."""
-    imported = import_found(found, cohort, scheme)
-    ensure_scores(imported.row, imported.case.reference)
-    return imported.row, imported.changes
 
 
 def ensure_results(row: StoredCase, case: Case, models: Sequence[Model], progress: Progress = silent) -> None:
