@@ -14,7 +14,8 @@ from engine.workflows.cases.store import cohort_cases, load_case
 
 
 def main(cohort: str) -> None:
-    settings, quartiles = NetworkSettings.model_validate({}), []
+    settings = NetworkSettings.model_validate({})
+    quartiles = []
     for case in (load_case(row) for row in cohort_cases(cohort) if row.split == "train"):
         for sequence in settings.usual_sequences if case.reference else ():
             tumour = tumour_of(case.sequences, case.reference, "WT", settings.voxel_mm)  # type: ignore[arg-type]

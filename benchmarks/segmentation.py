@@ -23,7 +23,7 @@ from engine.learning.devices import best_device, describe_device
 from engine.segmenters.registry import CONSENSUS, DEFAULT_MODEL
 from engine.workflows.cases.finding import find_cases
 from engine.workflows.models.runnable import is_shipped, runnable_models
-from engine.workflows.segmentation.compute import segment_to_file
+from engine.workflows.segmentation.files import MaskFolder, segment_to_file
 
 
 @torch.inference_mode()
@@ -36,10 +36,8 @@ def peer_seconds(case: FoundCase, scratch: Path) -> float:
     )
 
     def seconds_in(layout: torch.memory_format) -> float:
-        laid_out, inputs = (
-            network.to(best_device(), memory_format=layout).eval(),
-            batch.contiguous(memory_format=layout),
-        )
+        laid_out = network.to(best_device(), memory_format=layout).eval()
+        inputs = batch.contiguous(memory_format=layout)
         return warm_seconds(lambda: laid_out(inputs).cpu(), 2)
 
     return min(seconds_in(torch.contiguous_format), seconds_in(torch.channels_last_3d))
@@ -53,9 +51,10 @@ def main(paths: list[Path]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         for case in (case for path in paths for case in find_cases(path)):
-            peer, cells = peer_seconds(case, scratch), []
+            peer = peer_seconds(case, scratch)
+            cells = []
             for name, model in models.items():
-                ours = warm_seconds(partial(segment_to_file, case, model, scratch), 3)
+                ours = warm_seconds(partial(segment_to_file, case, model, MaskFolder(scratch)), 3)
                 ratios[name].append(peer / ours)
                 cells.append(f"{ours:.2f} s ({peer / ours:.1f}x)")
             print(case.name, f"{peer:.2f} s", *cells, sep=" | ", flush=True)

@@ -30,7 +30,8 @@ _SPACING = 7  # both peers place their seeds a whole number of voxels apart
 
 
 def scikit_image(channels: np.ndarray) -> np.ndarray:
-    count, compactness = channels[0].size // _SPACING**3, COMPACTNESS / float(np.ptp(channels))
+    count = channels[0].size // _SPACING**3
+    compactness = COMPACTNESS / float(np.ptp(channels))
     return np.asarray(slic(channels, count, compactness, convert2lab=False, channel_axis=0))
 
 
@@ -41,7 +42,8 @@ def simple_itk(channels: np.ndarray) -> np.ndarray:
 
 def against_peers(case: PreparedCase) -> dict[str, tuple[float, float]]:
     """For each peer, its time over ours, and our achievable Dice less its own."""
-    channels, found = case.standardised(list(case.sequences)), {}
+    channels = case.standardised(list(case.sequences))
+    found = {}
 
     def dice(labels: np.ndarray) -> float:
         return reference_measures(labels, case.reference)["achievable_dice_wt"] if case.reference else np.nan
@@ -52,7 +54,8 @@ def against_peers(case: PreparedCase) -> dict[str, tuple[float, float]]:
     }
     for name, peer in peers.items():
         started = time.perf_counter()
-        theirs, seconds = peer(channels), time.perf_counter() - started
+        theirs = peer(channels)
+        seconds = time.perf_counter() - started
         labels = np.full(theirs.shape, -1)
         labels[case.brain] = np.unique(theirs[case.brain], return_inverse=True)[1]
         ours = partial(supervoxels, "vccs", channels, case.brain, Target(labels.max() + 1))

@@ -1,4 +1,4 @@
-"""Supervoxels: six algorithms side by side, their settings, and the graph that they make."""
+"""Supervoxels: algorithms side by side, their settings, and the graph that they make."""
 
 import streamlit as st
 
@@ -13,12 +13,13 @@ K_HELP = "Seeds over a whole BraTS volume, as in the paper. About a sixth of the
 
 
 with page("Supervoxels"):
-    if not (stored_cases := case_store.list_cases()):
+    stored_cases = case_store.list_cases()
+    if not stored_cases:
         ask_for_a_case("There is no scan to cut into supervoxels yet.")
     else:
         title = st.container()
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            chosen = choose_cases(stored_cases)
+            chosen = choose_cases(stored_cases, resets=("colour",))
             counts = list(map(str, dict.fromkeys([DEFAULT_K, *PAPER_DICE_BY_K])))
             k = addressed(
                 st.selectbox, "K", counts, "k", format_func=lambda k: f"{int(k):,}", help=K_HELP, width=130

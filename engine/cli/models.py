@@ -27,18 +27,23 @@ def models(as_json: Json = False) -> None:
     from engine.workflows.diagnosis.saved_classifiers import list_classifiers
     from engine.workflows.models.catalogue import describe_models
 
-    rows = [*describe_models(), *(one.description() for one in list_classifiers().values())]
+    rows = describe_models() + [classifier.description() for classifier in list_classifiers().values()]
     if as_json:
         print(json.dumps(rows))
         return
     width = max(len(row["name"]) for row in rows)
     print(f"{'model':<{width}}  {'sequences':<24}  validation Dice")
     for row in rows:
-        sequences = ("" if row["needs_all_sequences"] or not row["sequences"] else "any of ") + " ".join(
-            row["sequences"]
-        )
-        remark = f"untrained. {row['how_to_train']}" if row["how_to_train"] else row["summary"]
-        print(f"{row['name']:<{width}}  {sequences:<24}  {dice_text(row['validation_dice'] or {}) or remark}")
+        sequences = " ".join(row["sequences"])
+        if sequences and not row["needs_all_sequences"]:
+            sequences = f"any of {sequences}"
+        if row["validation_dice"]:
+            remark = dice_text(row["validation_dice"])
+        elif row["how_to_train"]:
+            remark = f"untrained. {row['how_to_train']}"
+        else:
+            remark = row["summary"]
+        print(f"{row['name']:<{width}}  {sequences:<24}  {remark}")
 
 
 def train(
@@ -125,4 +130,5 @@ def tune(
 def _settings(epochs: int | None, changes: list[str] | None) -> dict[str, Any]:
     from engine.workflows.typed_settings import parse_changes
 
-    return ({"recipe.epochs": epochs} if epochs else {}) | parse_changes(changes or [])
+    settings: dict[str, Any] = {"recipe.epochs": epochs} if epochs else {}
+    return settings | parse_changes(changes or [])

@@ -52,8 +52,10 @@ def _matrix(
     images: np.ndarray, tops: np.ndarray, index: int, places: np.ndarray, step: int, across: bool
 ) -> np.ndarray:
     size = 1 + np.int64(tops.max() if across else tops[index])
-    counts, firsts = np.zeros((size, size), np.uint32), images[index]
-    for other in range(0 if across else index, len(images) if across else index + 1):
+    counts = np.zeros((size, size), np.uint32)
+    firsts = images[index]
+    partners = range(len(images)) if across else range(index, index + 1)
+    for other in partners:
         seconds = images[other, step:]
         for place in places:
             counts[firsts[place], seconds[place]] += 1
@@ -71,14 +73,15 @@ def weighted_log(count: float) -> float:
 
 
 @njit(cache=True, nogil=True)
-def _spread(counts: np.ndarray, total: float) -> tuple[float, float, float, float, float]:
-    """Of the index: mean, the second to fourth central moments, and entropy."""
+def _moments(counts: np.ndarray, total: float) -> tuple[float, float, float, float, float]:
+    """The index's mean, the second to fourth central moments, and entropy."""
     mean = second = third = fourth = logs = 0.0
     for index in range(len(counts)):
         mean += index * counts[index]
     mean /= total
     for index in range(len(counts)):
-        share, offset = counts[index] / total, index - mean
+        share = counts[index] / total
+        offset = index - mean
         second += share * offset**2
         third += share * offset**3
         fourth += share * offset**4
@@ -89,7 +92,10 @@ def _spread(counts: np.ndarray, total: float) -> tuple[float, float, float, floa
 @njit(cache=True, nogil=True)
 def _haralick(counts: np.ndarray, found: np.ndarray) -> None:
     top = len(counts) - 1
-    rows, columns, sums, gaps = np.zeros(top + 1), np.zeros(top + 1), np.zeros(2 * top + 1), np.zeros(top + 1)
+    rows = np.zeros(top + 1)
+    columns = np.zeros(top + 1)
+    sums = np.zeros(2 * top + 1)
+    gaps = np.zeros(top + 1)
     total = squares = logs = most = 0.0
     for row in range(1, top + 1):
         for column in range(1, top + 1):
@@ -99,15 +105,17 @@ def _haralick(counts: np.ndarray, found: np.ndarray) -> None:
                 columns[column] += count
                 sums[row + column] += count
                 gaps[abs(row - column)] += count
-                total, squares, most = total + count, squares + count * count, max(most, count)
+                total += count
+                squares += count * count
+                most = max(most, count)
                 logs += weighted_log(count)
     if not total:
         found[:] = np.nan
         return
-    row_mean, row_variance, _, _, row_entropy = _spread(rows, total)
-    column_mean, column_variance, _, _, column_entropy = _spread(columns, total)
-    sum_mean, sum_variance, shade, prominence, sum_entropy = _spread(sums, total)
-    gap_mean, gap_variance, _, _, gap_entropy = _spread(gaps, total)
+    row_mean, row_variance, _, _, row_entropy = _moments(rows, total)
+    column_mean, column_variance, _, _, column_entropy = _moments(columns, total)
+    sum_mean, sum_variance, shade, prominence, sum_entropy = _moments(sums, total)
+    gap_mean, gap_variance, _, _, gap_entropy = _moments(gaps, total)
     inverse = inverse_scaled = moment = moment_scaled = inverse_variance = 0.0
     for gap in range(top + 1):
         share = gaps[gap] / total
@@ -116,9 +124,11 @@ def _haralick(counts: np.ndarray, found: np.ndarray) -> None:
         moment += share / (1 + gap**2)
         moment_scaled += share / (1 + (gap / top) ** 2)
         inverse_variance += share / gap**2 if gap else 0.0
-    covariance, spread = (sum_variance - row_variance - column_variance) / 2, row_variance * column_variance
+    covariance = (sum_variance - row_variance - column_variance) / 2
+    spread = row_variance * column_variance
     entropy = (weighted_log(total) - logs) / total
-    shared, larger = max(row_entropy + column_entropy - entropy, 0.0), max(row_entropy, column_entropy)
+    shared = max(row_entropy + column_entropy - entropy, 0.0)
+    larger = max(row_entropy, column_entropy)
     values = (
         row_mean,
         row_variance,

@@ -18,29 +18,32 @@ Operators = Mapping[str, np.ndarray]
 """Along one axis: (outputs, inputs) matrices, each under a letter."""
 
 _BLOCK = 24  # outputs in one product: fewer skip more of a matrix's zeros, more keep the processor busy
-_GAUSSIAN_REACH, _RECURSIVE_REACH = 4, 7  # in deviations
+_GAUSSIAN_REACH = 4
+_RECURSIVE_REACH = 7  # in deviations
 # Deriche's two damped waves, as ITK's recursive Gaussian has them: frequencies and decays, then the
 # heights of the cosines and of the sines for smoothing and for the second derivative.
-_FREQUENCIES, _DECAYS = np.array([0.6681, 2.0787]), np.array([-1.3932, -1.3732])
-_SMOOTHING, _SECOND = ((1.3530, -0.3531), (1.8151, 0.0902)), ((-1.3563, 0.3446), (5.2318, -2.2355))
+_FREQUENCIES = np.array([0.6681, 2.0787])
+_DECAYS = np.array([-1.3932, -1.3732])
+_SMOOTHING = ((1.3530, -0.3531), (1.8151, 0.0902))
+_SECOND = ((-1.3563, 0.3446), (5.2318, -2.2355))
 
 
 def subbands(
     scan: Scan, box: Box, wavelet: str, levels: int, wanted: Sequence[str] = BANDS[1:]
 ) -> Iterator[tuple[str, np.ndarray]]:
-    """Of the periodic, undecimated transform, level by level in the order of `BANDS`. `box` may overhang."""
+    """The periodic, undecimated transform, level by level in the order of `BANDS`. `box` may overhang."""
     for level in range(levels):
         operators: list[Operators] = []
         for size, side in zip(scan.data.shape, box, strict=True):
             both = _wavelet_matrices(size, wavelet, levels)[level]
             rows = np.arange(side.start, side.stop)
-            operators.append({letter: one.take(rows, 0, mode="wrap") for letter, one in both.items()})
+            operators.append({letter: matrix.take(rows, 0, mode="wrap") for letter, matrix in both.items()})
         data, operators = _reached(scan, operators, np.float64)
         yield from _products(data, operators, wanted)
 
 
 def laplacian_of_gaussian(scan: Scan, box: Box, sigma_mm: float, spacing_mm: np.ndarray) -> np.ndarray:
-    """Scale-normalised, as ITK's."""
+    """The filtered box, scale-normalised as ITK's is."""
     operators: list[Operators] = [
         {letter: _replicating(taps, size, side) for letter, taps in _recursive_taps(sigma_mm / step).items()}
         for size, side, step in zip(scan.data.shape, box, spacing_mm, strict=True)
@@ -76,7 +79,8 @@ def _recursive_taps(sigma: float) -> dict[str, np.ndarray]:
     """The impulse responses of ITK's smoothing and second derivative, for a deviation in voxels."""
     reach = int(4 * _RECURSIVE_REACH * sigma) + 2  # far enough for exact sums
     distances = np.abs(np.arange(-reach, reach + 1)) / sigma
-    angles, decays = np.outer(distances, _FREQUENCIES), np.exp(np.outer(distances, _DECAYS))
+    angles = np.outer(distances, _FREQUENCIES)
+    decays = np.exp(np.outer(distances, _DECAYS))
     smooth, second = (
         ((np.cos(angles) * cosines + np.sin(angles) * sines) * decays).sum(1)
         for cosines, sines in (_SMOOTHING, _SECOND)
@@ -84,7 +88,8 @@ def _recursive_taps(sigma: float) -> dict[str, np.ndarray]:
     smooth /= smooth.sum()
     second -= second.sum() * smooth
     second /= (second * distances**2).sum() / 2
-    kept = np.clip(np.arange(-reach, reach + 1), -(edge := int(_RECURSIVE_REACH * sigma) + 1), edge) + edge
+    edge = int(_RECURSIVE_REACH * sigma) + 1
+    kept = np.clip(np.arange(-reach, reach + 1), -edge, edge) + edge  # the tails are added to the last taps
     return {"S": np.bincount(kept, smooth), "D": np.bincount(kept, second)}
 
 
@@ -92,19 +97,20 @@ def _replicating(taps: np.ndarray, size: int, side: slice) -> np.ndarray:
     """Centred taps, where the edge voxels go on for ever."""
     rows = np.arange(side.stop - side.start)[:, None]
     columns = (rows + side.start + np.arange(len(taps)) - len(taps) // 2).clip(0, size - 1)
-    return np.bincount((rows * size + columns).ravel(), np.tile(taps, len(rows)), len(rows) * size).reshape(
-        -1, size
-    )
+    entries = (rows * size + columns).ravel()
+    matrix = np.bincount(entries, weights=np.tile(taps, len(rows)), minlength=len(rows) * size)
+    return matrix.reshape(-1, size)
 
 
 def _reached(scan: Scan, operators: Sequence[Operators], dtype: type) -> tuple[np.ndarray, list[Operators]]:
     """The voxels that the operators read, and the operators for those alone."""
     indices: list[slice | np.ndarray] = []
     for along in operators:
-        read = np.flatnonzero(np.any([one.any(0) for one in along.values()], 0))
-        indices.append(slice(read[0], read[-1] + 1) if np.ptp(read) < len(read) else read)
+        read = np.flatnonzero(np.any([matrix.any(0) for matrix in along.values()], 0))
+        is_unbroken = np.ptp(read) < len(read)
+        indices.append(slice(read[0], read[-1] + 1) if is_unbroken else read)
     return scan.part(indices, dtype), [
-        {letter: one[:, read].astype(dtype, order="C") for letter, one in along.items()}
+        {letter: matrix[:, read].astype(dtype, order="C") for letter, matrix in along.items()}
         for along, read in zip(operators, indices, strict=True)
     ]
 
@@ -124,9 +130,9 @@ def _products(
 
 def _along(data: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
     result = np.empty((*data.shape[:axis], len(matrix), *data.shape[axis + 1 :]), data.dtype)
-    source, target = (
-        one.reshape(int(np.prod(data.shape[:axis])), one.shape[axis], -1) for one in (data, result)
-    )
+    leading = int(np.prod(data.shape[:axis]))
+    source = data.reshape(leading, data.shape[axis], -1)
+    target = result.reshape(leading, len(matrix), -1)
     for start in range(0, len(matrix), _BLOCK):
         rows = slice(start, start + _BLOCK)
         read = np.flatnonzero(matrix[rows].any(0))

@@ -3,30 +3,32 @@
 import numpy as np
 from numba import njit
 
-_SHARES = np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
+_QUANTILES = np.array([0, 0.1, 0.25, 0.5, 0.75, 0.9, 1])
 
 
 def measures(values: np.ndarray, levels: np.ndarray, shift: float, voxel_mm3: float) -> list[float]:
-    """In the order of `FIRST_ORDER`. `levels` are the values' grey levels."""
+    """The measures of `FIRST_ORDER`, in order. `levels` are the values' grey levels."""
     ordered = np.sort(values)
-    below, part = np.divmod(_SHARES * (len(values) - 1), 1)
-    low, high = (ordered.take(below.astype(int) + step, mode="clip") for step in (0, 1))
-    least, tenth, first, median, third, ninetieth, most = low + part * (high - low)
-    mean, deviation, variance, skew, peak = _moments(ordered)
-    middle = ordered[ordered.searchsorted(tenth) : ordered.searchsorted(ninetieth, "right")]
+    ranks, fractions = np.divmod(_QUANTILES * (len(values) - 1), 1)
+    below = ordered.take(ranks.astype(int), mode="clip")
+    above = ordered.take(ranks.astype(int) + 1, mode="clip")
+    minimum, p10, p25, median, p75, p90, maximum = below + fractions * (above - below)
+    mean, mean_deviation, variance, third_moment, fourth_moment = _moments(ordered)
+    varies = maximum > minimum
+    skewness = third_moment / variance**1.5 if varies else 0
+    kurtosis = fourth_moment / variance**2 if varies else 0
+    middle = ordered[ordered.searchsorted(p10) : ordered.searchsorted(p90, "right")]
+    robust_deviation = _moments(middle)[1] if len(middle) else np.nan
     mean_square = variance + (mean + shift) ** 2
+    energy = mean_square * len(values)
     counts = np.bincount(levels)
     shares = counts[counts > 0] / len(levels)
-    varies = most > least
+    entropy = float(-shares @ np.log2(shares))
+    uniformity = float(shares @ shares)
     return [
-        *(least, tenth, median, ninetieth, most, third - first, most - least, mean, variance),
-        skew / variance**1.5 if varies else 0,
-        peak / variance**2 if varies else 0,
-        deviation,
-        _moments(middle)[1] if len(middle) else np.nan,
-        *(mean_square**0.5, mean_square * len(values), mean_square * len(values) * voxel_mm3),
-        float(-shares @ np.log2(shares)),
-        float(shares @ shares),
+        *(minimum, p10, median, p90, maximum, p75 - p25, maximum - minimum),
+        *(mean, variance, skewness, kurtosis, mean_deviation, robust_deviation),
+        *(mean_square**0.5, energy, energy * voxel_mm3, entropy, uniformity),
     ]
 
 

@@ -43,7 +43,8 @@ def _measure_image(
     found: np.ndarray,
 ) -> None:
     """One pass for each direction finds the neighbours that are alike, which is all that the three need."""
-    count, top = len(places), 0
+    count = len(places)
+    top = 0
     levels = np.empty(count, np.uint16)
     for voxel in range(count):
         levels[voxel] = image[places[voxel]]
@@ -51,27 +52,33 @@ def _measure_image(
     totals = np.zeros(top + 1, np.int64)
     for own in levels:
         totals[own] += 1
-    parents, alike = np.arange(count, dtype=np.int32), np.ones(count, np.int32)
-    joined, lengths = np.empty(count, np.uint32), np.ones(count, np.uint16)
+    parents = np.arange(count, dtype=np.int32)
+    alike = np.ones(count, np.int32)
+    joined = np.empty(count, np.uint32)
+    lengths = np.ones(count, np.uint16)
     found[:] = 0
     for step in steps:
-        ahead, pairs = image[step:], 0
+        ahead = image[step:]
+        pairs = 0
         for voxel in range(count):
+            # Written always and kept if alike: a branch here would be mispredicted half of the time.
             joined[np.uint32(pairs)] = voxel
             pairs += ahead[places[voxel]] == levels[voxel]
         # Each pair, in order, takes the run behind it to one more voxel.
         runs = np.zeros((top + 1, longest + 1), np.int64)
         next_numbers = numbers[step:]
         for index in range(pairs):
-            one = joined[index]
-            other, length = next_numbers[places[one]], np.uint16(lengths[one] + 1)
+            behind = joined[index]
+            other = next_numbers[places[behind]]
+            length = np.uint16(lengths[behind] + 1)
             lengths[other] = length
-            runs[levels[one], length] += 1
-            alike[one] += 1
+            runs[levels[behind], length] += 1
+            alike[behind] += 1
             alike[other] += 1
-            if parents[one] != parents[other]:
-                first, second = find_root(parents, np.int32(one)), find_root(parents, np.int32(other))
-                parents[one] = parents[other] = parents[max(first, second)] = min(first, second)
+            if parents[behind] != parents[other]:
+                first = find_root(parents, np.int32(behind))
+                second = find_root(parents, np.int32(other))
+                parents[behind] = parents[other] = parents[max(first, second)] = min(first, second)
         for level in range(top + 1):  # from runs that reach each length to those that end at it
             runs[level, 1] = totals[level]
             for size in range(2, longest + 1):
@@ -93,10 +100,12 @@ def _measure_image(
 def _measure_groups(levels: np.ndarray, sizes: np.ndarray, top: int, found: np.ndarray) -> None:
     """Each voxel stands for a group of its size, or with size zero for none."""
     column_of = np.zeros(len(sizes) + 1, np.uint32)
-    distinct, columns = np.zeros(len(sizes) + 1, np.int64), 1
+    distinct = np.zeros(len(sizes) + 1, np.int64)
+    columns = 1
     for size in sizes:
         if size and not column_of[size]:
-            column_of[size], distinct[columns] = columns, size
+            column_of[size] = columns
+            distinct[columns] = size
             columns += 1
     counts = np.zeros((top + 1, columns), np.int64)
     for voxel in range(len(sizes)):
@@ -109,17 +118,24 @@ def _add_measures(
     counts: np.ndarray, sizes: np.ndarray, voxels: int, weight: float, found: np.ndarray
 ) -> None:
     """Row and column 0 are not measured."""
-    by_level, by_size, sums = np.zeros(counts.shape[0]), np.zeros(counts.shape[1]), np.zeros(8)
+    by_level = np.zeros(counts.shape[0])
+    by_size = np.zeros(counts.shape[1])
+    sums = np.zeros(8)
     total = logs = level_mean = size_mean = 0.0
     for level in range(1, len(by_level)):
         for column in range(1, len(by_size)):
             if counts[level, column]:
-                count, high, large = float(counts[level, column]), float(level**2), float(sizes[column] ** 2)
+                count = float(counts[level, column])
+                high = float(level**2)
+                large = float(sizes[column] ** 2)
                 by_level[level] += count
                 by_size[column] += count
-                total, logs = total + count, logs + weighted_log(count)
-                level_mean, size_mean = level_mean + count * level, size_mean + count * sizes[column]
-                low, small = 1 / high, 1 / large
+                total += count
+                logs += weighted_log(count)
+                level_mean += count * level
+                size_mean += count * sizes[column]
+                low = 1 / high
+                small = 1 / large
                 terms = small, large, low, high, small * low, small * high, large * low, large * high
                 for index in range(8):
                     sums[index] += count * terms[index]

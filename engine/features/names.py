@@ -29,13 +29,17 @@ _GROUP_MEASURES = (
     ("LongRunEmphasis", "LargeAreaEmphasis", "LargeDependenceEmphasis"),
     ("LowGrayLevelRunEmphasis", "LowGrayLevelZoneEmphasis", "LowGrayLevelEmphasis"),
     ("HighGrayLevelRunEmphasis", "HighGrayLevelZoneEmphasis", "HighGrayLevelEmphasis"),
-    *(
-        tuple(f"{size}{level}GrayLevelEmphasis" for size in sizes)
-        for sizes in (
-            ("ShortRun", "SmallArea", "SmallDependence"),
-            ("LongRun", "LargeArea", "LargeDependence"),
-        )
-        for level in ("Low", "High")
+    ("ShortRunLowGrayLevelEmphasis", "SmallAreaLowGrayLevelEmphasis", "SmallDependenceLowGrayLevelEmphasis"),
+    (
+        "ShortRunHighGrayLevelEmphasis",
+        "SmallAreaHighGrayLevelEmphasis",
+        "SmallDependenceHighGrayLevelEmphasis",
+    ),
+    ("LongRunLowGrayLevelEmphasis", "LargeAreaLowGrayLevelEmphasis", "LargeDependenceLowGrayLevelEmphasis"),
+    (
+        "LongRunHighGrayLevelEmphasis",
+        "LargeAreaHighGrayLevelEmphasis",
+        "LargeDependenceHighGrayLevelEmphasis",
     ),
     ("GrayLevelNonUniformity",) * 3,
     ("GrayLevelNonUniformityNormalized", "GrayLevelNonUniformityNormalized", None),

@@ -5,6 +5,7 @@ mean intensity and in entropy. docs/features.md lists what is our reading.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numba import njit, prange
@@ -18,7 +19,8 @@ from engine.features.tumour import Tumour
 from engine.imaging.naming import ROLE_TITLES
 
 _AROUND = np.array([(0, down, along) for down in (-1, 0, 1) for along in (-1, 0, 1) if down or along])
-_GREY_AT_MEAN, _GREY_PER_DEVIATION = 96, 32  # 0 to 255 is from 3 deviations below the mean to 5 above
+_GREY_AT_MEAN = 96
+_GREY_PER_DEVIATION = 32  # 0 to 255 is from 3 deviations below the mean to 5 above
 _ENTROPY_LEVELS = 64
 _ROUNDING = 1e-9  # entropies take few values, and often differ by just the threshold
 
@@ -47,8 +49,9 @@ class Windows:
 
 
 def windows_of(tumour: Tumour, sequence: str, window: int) -> Windows:
-    """Those that lie at least half in the region, counted from the corner of its box."""
-    stride, scan = window // 2, tumour.scan(sequence).standardised()
+    """The windows that lie at least half in the region, counted from the corner of its box."""
+    stride = window // 2
+    scan = tumour.scan(sequence).standardised()
     margins = [(0, 0), *((stride, stride + -size % stride) for size in tumour.inside.shape[1:])]
     indices = [
         np.arange(side.start - before, side.stop + after).clip(0, size - 1)
@@ -63,8 +66,10 @@ def windows_of(tumour: Tumour, sequence: str, window: int) -> Windows:
     is_node = 2 * tiles(np.pad(tumour.inside, margins)).sum((3, 4), dtype=np.int16) >= window**2
     if not is_node.any():
         raise UnmeasurableError(f"The region fills half of no window of {window} x {window} pixels.")
-    pixels, places = tiles(grey)[is_node].reshape(-1, window**2), np.argwhere(is_node)
-    own, numbers = np.arange(len(places)), np.full(np.add(is_node.shape, 2), -1)
+    pixels = tiles(grey)[is_node].reshape(-1, window**2)
+    places = np.argwhere(is_node)
+    own = np.arange(len(places))
+    numbers = np.full(np.add(is_node.shape, 2), -1)
     numbers[*(places + 1).T] = own
     around = numbers[*np.moveaxis(places[:, None] + 1 + _AROUND, 2, 0)]
     return Windows(
@@ -77,53 +82,64 @@ def windows_of(tumour: Tumour, sequence: str, window: int) -> Windows:
 
 
 def extract(tumour: Tumour, settings: NetworkSettings) -> Features:
-    values, rows = [], []
+    values = []
+    rows = []
     for sequence in tumour.scans:
         windows = windows_of(tumour, sequence, settings.window)
         slices, starts, counts = np.unique(windows.corners[:, 0], return_index=True, return_counts=True)
         by_slice = _measures(windows, windows.links(settings), starts, counts)
         # By their nodes, so that the few windows at a tumour's poles do not count as much as its middle.
-        values.append(np.ma.filled(np.ma.average(np.ma.masked_invalid(by_slice), 0, counts), np.nan))
-        middles = [(tumour.box[0].start + at, *np.subtract(tumour.grid.shape[1:], 1) / 2, 1) for at in slices]
-        for height_mm, count, found in zip(middles @ tumour.grid.affine[2], counts, by_slice, strict=True):
-            named = {
-                name: None if np.isnan(one) else float(one) for name, one in zip(NETWORK, found, strict=True)
+        means = np.ma.average(np.ma.masked_invalid(by_slice), axis=0, weights=counts)
+        values.append(np.ma.filled(means, np.nan))
+        for height_mm, count, measures in zip(_heights_mm(tumour, slices), counts, by_slice, strict=True):
+            row: dict[str, Any] = {
+                "sequence": sequence,
+                "z_mm": round(float(height_mm), 3),
+                "nodes": int(count),
             }
-            rows.append(
-                {"sequence": sequence, "z_mm": round(float(height_mm), 3), "nodes": int(count), **named}
-            )
+            for name, value in zip(NETWORK, measures, strict=True):
+                row[name] = None if np.isnan(value) else float(value)
+            rows.append(row)
     return Features(np.concatenate(values), rows)
+
+
+def _heights_mm(tumour: Tumour, slices: np.ndarray) -> np.ndarray:
+    """The world's z at the middle of some slices of the tumour's box."""
+    y, x = np.subtract(tumour.grid.shape[1:], 1) / 2
+    middles = [(tumour.box[0].start + index, y, x, 1) for index in slices]
+    return np.asarray(middles @ tumour.grid.affine[2])
 
 
 def picture(tumour: Tumour, settings: NetworkSettings) -> list[Panel]:
     panels = []
     for sequence in tumour.scans:
         windows = windows_of(tumour, sequence, settings.window)
-        at = np.bincount(windows.corners[:, 0]).argmax()
-        nodes = np.flatnonzero(windows.corners[:, 0] == at)
+        widest = np.bincount(windows.corners[:, 0]).argmax()
+        nodes = np.flatnonzero(windows.corners[:, 0] == widest)
         links = windows.links(settings)[nodes] - nodes[0]
-        ones, sides = np.nonzero(links > np.arange(len(nodes))[:, None])
+        starts, sides = np.nonzero(links > np.arange(len(nodes))[:, None])
         panels.append(
             Panel(
                 "The window graph on the tumour's widest slice",
-                f"{ROLE_TITLES[sequence]}: {len(nodes):,} nodes, {len(ones):,} links",
-                windows.grey[at].astype(float),
+                f"{ROLE_TITLES[sequence]}: {len(nodes):,} nodes, {len(starts):,} links",
+                windows.grey[widest].astype(float),
                 aspect=tumour.pixel_aspect,
                 nodes=windows.corners[nodes, 1:] + (settings.window - 1) / 2,
-                links=np.column_stack([ones, links[ones, sides]]),
+                links=np.column_stack([starts, links[starts, sides]]),
             )
         )
     return panels
 
 
 def _measures(windows: Windows, links: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """(slices, NETWORK)."""
+    """The measures of `NETWORK`, with a row for each slice."""
 
     def mean(by_node: np.ndarray) -> np.ndarray:
         return np.asarray(np.add.reduceat(by_node, starts) / counts)
 
     distances, reached = _paths(links, starts, counts)
-    steps, others = mean(distances), mean(reached - 1)
+    steps = mean(distances)
+    others = mean(reached - 1)
     return np.column_stack(
         [
             mean((links != np.arange(len(links))[:, None]).sum(1)),
@@ -138,7 +154,9 @@ def _measures(windows: Windows, links: np.ndarray, starts: np.ndarray, counts: n
 
 @njit(cache=True, nogil=True)
 def _entropies(levels: np.ndarray) -> np.ndarray:
-    found, counts, size = np.empty(len(levels)), np.zeros(_ENTROPY_LEVELS), levels.shape[1]
+    found = np.empty(len(levels))
+    counts = np.zeros(_ENTROPY_LEVELS)
+    size = levels.shape[1]
     for node in range(len(levels)):
         for level in levels[node]:
             counts[level] += 1
@@ -153,7 +171,8 @@ def _entropies(levels: np.ndarray) -> np.ndarray:
 @njit(cache=True, nogil=True, parallel=True)
 def _paths(links: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each node, the sum of its distances to those that it reaches, and their number with itself."""
-    distances, reached = np.empty(len(links), np.int64), np.empty(len(links), np.int64)
+    distances = np.empty(len(links), np.int64)
+    reached = np.empty(len(links), np.int64)
     for index in prange(len(starts)):
         nodes = slice(starts[index], starts[index] + counts[index])
         _spread(links[nodes], starts[index], distances[nodes], reached[nodes])
@@ -164,19 +183,24 @@ def _paths(links: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> tuple[n
 def _spread(links: np.ndarray, first: int, distances: np.ndarray, reached: np.ndarray) -> None:
     """Breadth-first searches from 64 nodes at once, each with one bit of a word."""
     count = len(links)
-    distances[:], reached[:] = 0, 1
+    distances[:] = 0
+    reached[:] = 1
     for start in range(0, count, 64):
-        seen, grown = np.zeros(count, np.uint64), np.zeros(count, np.uint64)
+        seen = np.zeros(count, np.uint64)
+        grown = np.zeros(count, np.uint64)
         for node in range(start, min(start + 64, count)):
             seen[node] = np.uint64(1) << np.uint64(node - start)
-        distance, arrivals = 0, 1
+        distance = 0
+        arrivals = 1
         while arrivals:
-            distance, arrivals = distance + 1, 0
+            distance += 1
+            arrivals = 0
             for node in range(count):
                 word = seen[node]
                 for side in range(8):
                     word |= seen[np.uint32(links[node, side] - first)]
-                grown[node], new = word, _bits(word ^ seen[node])
+                grown[node] = word
+                new = _bits(word ^ seen[node])
                 distances[node] += distance * new
                 reached[node] += new
                 arrivals += new

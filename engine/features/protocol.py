@@ -1,13 +1,10 @@
-"""What a feature set is given, and what it gives."""
+"""What a feature set gives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from engine.features.tumour import Tumour
 
 
 class UnmeasurableError(Exception):
@@ -38,11 +35,3 @@ class Panel:
     """(count, 2): rows and columns."""
     links: np.ndarray | None = None
     """(count, 2): pairs of nodes."""
-
-
-class FeatureSet(Protocol):
-    """A module."""
-
-    def extract(self, tumour: "Tumour", settings: Any) -> Features: ...
-
-    def picture(self, tumour: "Tumour", settings: Any) -> list[Panel]: ...

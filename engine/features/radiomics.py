@@ -23,72 +23,63 @@ _MOST_THREADS = len(_BATCHES)
 
 
 def extract(tumour: Tumour, settings: RadiomicsSettings) -> Features:
-    lattice, grid, textures = Lattice.of(tumour.inside), tumour.grid, []
+    lattice = Lattice.of(tumour.inside)
+    grid = tumour.grid
 
     def first_orders(names: Sequence[str], images: np.ndarray, scan: Scan) -> list[list[float]]:
-        found = []
+        """Also writes the grey levels of each filtered image into `images`."""
+        rows = []
         for name, values in zip(names, _filtered(tumour, scan, names), strict=True):
-            images[RADIOMICS_IMAGES.index(name), lattice.places] = levels = _grey_levels(
-                values, settings.bin_width
-            )
-            found.append(first_order.measures(values, levels, settings.shift, 1000 * grid.voxel_ml))
-        return found
+            levels = _grey_levels(values, settings.bin_width)
+            images[RADIOMICS_IMAGES.index(name), lattice.places] = levels
+            rows.append(first_order.measures(values, levels, settings.shift, 1000 * grid.voxel_ml))
+        return rows
 
+    values = []
     with ThreadPoolExecutor(min(get_num_threads(), _MOST_THREADS)) as pool:
-        form = pool.submit(shape.measures, tumour.inside, grid.spacing_mm)
-        count = pool.submit(count_lesions, tumour.inside, grid.voxel_ml, settings.least_lesion_ml)
+        shape_measures = pool.submit(shape.measures, tumour.inside, grid.spacing_mm)
+        lesion_count = pool.submit(count_lesions, tumour.inside, grid.voxel_ml, settings.least_lesion_ml)
         for sequence in tumour.scans:
             images = lattice.blank(len(RADIOMICS_IMAGES))
-            parts = pool.map(
-                partial(first_orders, images=images, scan=_scan(tumour, sequence, settings)), _BATCHES
-            )
-            statistics = [row for rows in parts for row in rows]
-            pairs = co_occurrence.measures(images, lattice.places, lattice.steps())[:, : len(GLCM)]
-            textures += [
-                form.result(),
-                np.hstack([statistics, pairs, grey_groups.measures(images, lattice)]).ravel(),
-            ]
-    return Features(np.concatenate([[count.result()], *textures]))
+            scan = _scan(tumour, sequence, settings)
+            batches = pool.map(partial(first_orders, images=images, scan=scan), _BATCHES)
+            statistics = [row for rows in batches for row in rows]
+            glcm = co_occurrence.measures(images, lattice.places, lattice.steps())[:, : len(GLCM)]
+            groups = grey_groups.measures(images, lattice)
+            values.append(shape_measures.result())
+            values.append(np.hstack([statistics, glcm, groups]).ravel().tolist())
+    return Features(np.concatenate([[lesion_count.result()], *values]))
 
 
 def picture(tumour: Tumour, settings: RadiomicsSettings) -> list[Panel]:
     titles = ["Original", *(f"LoG {sigma} mm" for sigma in LOG_SIGMAS_MM)]
     titles += [name.replace("wavelet-", "Wavelet ") for name in RADIOMICS_IMAGES[len(titles) :]]
-    return [
-        Panel(
-            f"{ROLE_TITLES[sequence]}: the eleven images",
-            title,
-            tumour.shown(values),
-            aspect=tumour.pixel_aspect,
-        )
-        for sequence in tumour.scans
-        for title, values in zip(
-            titles, _filtered(tumour, _scan(tumour, sequence, settings), RADIOMICS_IMAGES), strict=True
-        )
-    ]
+    panels = []
+    for sequence in tumour.scans:
+        group = f"{ROLE_TITLES[sequence]}: the eleven images"
+        images = _filtered(tumour, _scan(tumour, sequence, settings), RADIOMICS_IMAGES)
+        for title, values in zip(titles, images, strict=True):
+            panels.append(Panel(group, title, tumour.shown(values), aspect=tumour.pixel_aspect))
+    return panels
 
 
 def _scan(tumour: Tumour, sequence: str, settings: RadiomicsSettings) -> Scan:
-    return (
-        tumour.scan(sequence).standardised(_SPREAD)
-        if settings.standardise
-        else tumour.scan(sequence).as_stored()
-    )
+    scan = tumour.scan(sequence)
+    return scan.standardised(_SPREAD) if settings.standardise else scan.as_stored()
 
 
 def _filtered(tumour: Tumour, scan: Scan, names: Sequence[str]) -> Iterator[np.ndarray]:
     """The region's values in some of `RADIOMICS_IMAGES`, in their order."""
-    box, voxels = tumour.box, tumour.voxels
+    box = tumour.box
+    voxels = tumour.voxels
     if "original" in names:
         yield scan.part(box).take(voxels)
     for name, sigma in zip(RADIOMICS_IMAGES[1:], LOG_SIGMAS_MM, strict=False):
         if name in names:
-            yield (
-                filters.laplacian_of_gaussian(scan, box, sigma, tumour.grid.spacing_mm)
-                .take(voxels)
-                .astype(float)
-            )
-    if bands := [band for band in BANDS if f"wavelet-{band}" in names]:
+            image = filters.laplacian_of_gaussian(scan, box, sigma, tumour.grid.spacing_mm)
+            yield image.take(voxels).astype(float)
+    bands = [band for band in BANDS if f"wavelet-{band}" in names]
+    if bands:
         yield from (image.take(voxels) for _, image in filters.subbands(scan, box, "coif1", 1, bands))
 
 

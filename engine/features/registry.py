@@ -5,12 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
-from typing import Any, cast
+from typing import Any
 
 from pydantic import ValidationError
 
 from engine.errors import bad_setting, unknown_name
-from engine.features.protocol import FeatureSet
 from engine.features.settings import FeatureSettings, NetworkSettings, RadiomicsSettings, WaveletSettings
 from engine.imaging.naming import SEQUENCES
 from engine.imaging.volume import STRUCTURES
@@ -25,8 +24,8 @@ class FeatureSetEntry:
     module: str
     settings: type[FeatureSettings]
 
-    def load(self) -> FeatureSet:
-        return cast(FeatureSet, import_module(self.module))
+    def load(self) -> Any:
+        return import_module(self.module)
 
 
 FEATURE_SETS = {
@@ -34,6 +33,12 @@ FEATURE_SETS = {
     "wavelet": FeatureSetEntry("Wavelet co-occurrence", "engine.features.wavelet", WaveletSettings),
     "network": FeatureSetEntry("Complex network", "engine.features.network", NetworkSettings),
 }
+
+
+def _require_known(kind: str, names: Collection[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise unknown_name(kind, name, known)
 
 
 @dataclass(frozen=True)
@@ -47,13 +52,9 @@ class FeatureRequest:
     changes: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for kind, given, known in (
-            ("feature set", [self.feature_set], FEATURE_SETS),
-            ("region", [self.region], STRUCTURES),
-            ("sequence", self.sequences, SEQUENCES),
-        ):
-            for name in set(given) - set(known):
-                raise unknown_name(kind, name, known)
+        _require_known("feature set", [self.feature_set], FEATURE_SETS)
+        _require_known("region", [self.region], STRUCTURES)
+        _require_known("sequence", self.sequences, SEQUENCES)
         _ = self.settings
 
     @property
@@ -62,8 +63,7 @@ class FeatureRequest:
 
     @cached_property
     def settings(self) -> FeatureSettings:
-        for name in self.changes.keys() - self.entry.settings.model_fields.keys():
-            raise unknown_name(f"{self.feature_set} setting", name, self.entry.settings.model_fields)
+        _require_known(f"{self.feature_set} setting", self.changes, self.entry.settings.model_fields)
         try:
             return self.entry.settings(**self.changes)
         except ValidationError as error:
@@ -74,7 +74,7 @@ class FeatureRequest:
         return [name for name in SEQUENCES if name in (self.sequences or self.settings.usual_sequences)]
 
     def sequences_of(self, held: Collection[str]) -> list[str]:
-        """Those that a case's columns are of. The case may lack some, and then has missing values."""
+        """The sequences that a case's columns are of. The case may lack some, and then has missing values."""
         wanted = self.wanted_sequences
         if self.sequences or self.settings.joins_sequences:
             return wanted

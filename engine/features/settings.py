@@ -8,8 +8,10 @@ from pydantic_core import PydanticCustomError
 
 from engine.features import names
 from engine.imaging.naming import SEQUENCES
+from engine.imaging.tumour_types import GLIOMA_RULES, METASTASIS_RULES
 
-SCALES_MM, DISTANCES = (0, 1, 2, 4), (1, 2, 3, 4, 5, 6)
+SCALES_MM = (0, 1, 2, 4)
+DISTANCES = (1, 2, 3, 4, 5, 6)
 _VOXEL = "Resample to cubic voxels of this size first. 0 keeps the scan's own."
 
 
@@ -34,10 +36,10 @@ class RadiomicsSettings(FeatureSettings):
     bin_width: float = Field(10, gt=0, title="Bin width", description="Of a grey level.")
     shift: float = Field(300, title="Voxel shift", description="Added to intensities for the energies.")
     least_lesion_ml: float = Field(
-        0.1,
+        GLIOMA_RULES.least_lesion_ml,
         ge=0,
         title="Least lesion (ml)",
-        description="Smaller ones are not counted; 0.002 for metastases.",
+        description=f"Smaller ones are not counted; {METASTASIS_RULES.least_lesion_ml} for metastases.",
     )
 
     def columns(self, sequences: Sequence[str]) -> list[str]:

@@ -30,10 +30,12 @@ class Scan:
     deviation: float = 1.0
 
     def part(self, indices: Sequence[slice | np.ndarray], dtype: type = np.float64) -> np.ndarray:
-        """Standardised, with the background left at zero."""
-        data = self.data[tuple(one if isinstance(one, slice) else slice(None) for one in indices)]
-        for axis, one in enumerate(indices):
-            data = data if isinstance(one, slice) else data.take(one, axis)
+        """The voxels at these indices, standardised, with the background left at zero."""
+        # Slices come first, since they copy nothing.
+        data = self.data[tuple(index if isinstance(index, slice) else slice(None) for index in indices)]
+        for axis, index in enumerate(indices):
+            if not isinstance(index, slice):
+                data = data.take(index, axis)
         values: np.ndarray = data.astype(dtype, order="C")
         signal = values != values.dtype.type(self.background)
         values -= self.mean
@@ -45,7 +47,7 @@ class Scan:
         return Scan(self.data)
 
     def standardised(self, spread: float = 1.0) -> "Scan":
-        """With zero mean and this deviation, over the voxels that are not background."""
+        """The scan with zero mean and this deviation, over the voxels that are not background."""
         mean, deviation = _signal_moments(self.data, self.background)
         return replace(self, mean=mean, deviation=deviation / spread)
 
@@ -85,12 +87,12 @@ class Tumour:
 
     @cached_property
     def voxels(self) -> np.ndarray:
-        """The region's, as flat indices into `box`."""
+        """The region's voxels, as flat indices into `box`."""
         return np.flatnonzero(self.inside)
 
     @cached_property
     def widest_slice(self) -> int:
-        """Within `box`."""
+        """Its index within `box`."""
         return int(self.inside.sum(axis=(1, 2)).argmax())
 
     @property
@@ -100,14 +102,16 @@ class Tumour:
     def shown(self, values: np.ndarray) -> np.ndarray:
         """The widest slice of the region's values."""
         pixels = np.full(self.inside.shape[1:], np.nan)
-        start, inside = np.count_nonzero(self.inside[: self.widest_slice]), self.inside[self.widest_slice]
+        start = np.count_nonzero(self.inside[: self.widest_slice])
+        inside = self.inside[self.widest_slice]
         pixels[inside] = values[start : start + np.count_nonzero(inside)]
         return pixels
 
 
 def tumour_of(scans: Mapping[str, Volume], mask: LabelMap, region: str, voxel_mm: float = 0) -> Tumour:
     """`scans` are on the mask's grid."""
-    title, grid = STRUCTURE_TITLES[region].lower(), mask.grid.radiological()
+    title = STRUCTURE_TITLES[region].lower()
+    grid = mask.grid.radiological()
     if region not in mask.structures:
         raise UnmeasurableError(f"The mask does not tell the {title} apart.")
     box, inside = _region(mask.on(grid), region, f"The {title}")
@@ -123,7 +127,9 @@ def tumour_of(scans: Mapping[str, Volume], mask: LabelMap, region: str, voxel_mm
 
     def moved(scan: Volume) -> Volume:
         # Resampling fills in with zeros, which must then be the background.
-        data = scan.data - np.float32(shift) if resampled and (shift := scan.background) else scan.data
+        data = scan.data
+        if resampled and scan.background:
+            data -= np.float32(scan.background)
         return Volume(regrid(data, scan.grid, grid, smooth=True), grid)
 
     return Tumour({name: moved(scan) for name, scan in scans.items()}, grid, box, inside)
@@ -132,7 +138,8 @@ def tumour_of(scans: Mapping[str, Volume], mask: LabelMap, region: str, voxel_mm
 def _region(mask: LabelMap, region: str, subject: str) -> tuple[Box, np.ndarray]:
     labelled = bounding_box(mask.data) or (slice(0, 1),) * 3
     inside = replace(mask, data=mask.data[labelled]).region(region)
-    if (within := bounding_box(inside)) is None:
+    within = bounding_box(inside)
+    if within is None:
         raise UnmeasurableError(f"{subject} is empty.")
     inside = np.ascontiguousarray(inside[within])
     if inside.size == 1:
@@ -152,17 +159,21 @@ def _signal_moments(data: np.ndarray, background: float) -> tuple[float, float]:
     values.flags.writeable = False  # as arrays from files are, so that one kernel is compiled for both
     count, total, squares = _sums(values, background)
     mean = total / max(count, 1)
-    if (variance := squares / max(count, 1) - mean**2) <= 0:
+    variance = squares / max(count, 1) - mean**2
+    if variance <= 0:
         raise UnmeasurableError("A scan has one intensity besides its background.")
     return background + mean, variance**0.5
 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _sums(values: np.ndarray, background: float) -> tuple[int, float, float]:
-    count, total, squares = 0, 0.0, 0.0
+    count = 0
+    total = 0.0
+    squares = 0.0
     for index in range(len(values)):
         value = values[index] - background
-        count += value != 0
+        if value != 0:
+            count += 1
         total += value
         squares += value * value
     return count, total, squares

@@ -50,41 +50,39 @@ def picture(tumour: Tumour, settings: WaveletSettings) -> list[Panel]:
     panels = []
     titles = [name.replace("level", "Level ").replace("-", " ") for name in settings.matrices]
     for source, sequences in settings.sources(list(tumour.scans)).items():
-        name, slices, matrices = ROLE_TITLES.get(source, "Fused"), [], []
+        name = ROLE_TITLES.get(source, "Fused")
+        slices = []
+        matrices = []
         for stack in _stacks(tumour, sequences, settings):
             slices += [tumour.shown(image[stack.places]) for image in stack.images]
             matrices += co_occurrence.matrices(stack.images, stack.places, stack.steps, across=stack.across)
         what = "images" if settings.variant.endswith("glcm") else "subbands"
         for title, pixels in zip(titles, slices, strict=True):
             panels.append(Panel(f"{name} {what}", title, pixels, aspect=tumour.pixel_aspect))
+        group = f"{name} {what}: co-occurrence over 13 directions, on a log scale"
         for title, counts in zip(titles, matrices, strict=True):
-            panels.append(
-                Panel(
-                    f"{name} {what}: co-occurrence over 13 directions, on a log scale",
-                    title,
-                    counts,
-                    "matrix",
-                )
-            )
+            panels.append(Panel(group, title, counts, kind="matrix"))
     return panels
 
 
 def _stacks(tumour: Tumour, sequences: Sequence[str], settings: WaveletSettings) -> Iterator[_Stack]:
     """Between them they give the settings' `matrices`, in order."""
-    by_distance, by_scale = settings.variant == "mglcm", settings.variant == "ms-glcm"
+    by_distance = settings.variant == "mglcm"
+    by_scale = settings.variant == "ms-glcm"
     distances = DISTANCES if by_distance else (1,)
     if by_distance or by_scale:
-        scan, spacing_mm = tumour.scan(sequences[0]).standardised(), tumour.grid.spacing_mm
+        scan = tumour.scan(sequences[0]).standardised()
+        spacing_mm = tumour.grid.spacing_mm
         scales = SCALES_MM if by_scale else (0,)
         values = np.array(
-            [filters.gaussian(scan, tumour.box, one, spacing_mm).take(tumour.voxels) for one in scales]
+            [filters.gaussian(scan, tumour.box, scale, spacing_mm).take(tumour.voxels) for scale in scales]
         )
     else:
         values = _fused(tumour, sequences, settings)
     lattice = Lattice.of(tumour.inside, max(distances))
     images = lattice.blank(len(values))
-    for image, one in zip(images, values, strict=True):
-        image[lattice.places] = 1 + np.rint((one - one.min()) * (_TOP / (np.ptp(one) or 1)))
+    for image, row in zip(images, values, strict=True):
+        image[lattice.places] = 1 + np.rint((row - row.min()) * (_TOP / (np.ptp(row) or 1)))
     across = not (by_distance or by_scale or settings.variant == "single-subband")
     for distance in distances:
         yield _Stack(images, lattice.places, lattice.steps(distance * DIRECTIONS), across)
@@ -99,7 +97,8 @@ def _fused(tumour: Tumour, sequences: Sequence[str], settings: WaveletSettings) 
     fused = np.zeros((len(settings.matrices), len(lattice.places)))
     for sequence in sequences:
         scan = tumour.scan(sequence).standardised()
-        values, weight = np.empty_like(fused), np.zeros(len(lattice.places))
+        values = np.empty_like(fused)
+        weight = np.zeros(len(lattice.places))
         for row, (_, band) in zip(
             values, filters.subbands(scan, box, settings.wavelet, settings.levels), strict=True
         ):
@@ -119,10 +118,12 @@ class _TextureGradient:
 
     def __init__(self, tumour: Tumour, lattice: Lattice) -> None:
         near = ndimage.binary_dilation(np.pad(tumour.inside, _MARGIN))
-        self._near, self._steps = np.flatnonzero(near).astype(np.uint32), lattice.steps(NEIGHBOURHOOD)
+        self._near = np.flatnonzero(near).astype(np.uint32)
+        self._steps = lattice.steps(NEIGHBOURHOOD)
         numbers = np.zeros(near.size, np.intp)
         numbers[self._near] = np.arange(len(self._near))
-        self._own, self._spans_mm = numbers[lattice.places], 2 * tumour.grid.spacing_mm
+        self._own = numbers[lattice.places]
+        self._spans_mm = 2 * tumour.grid.spacing_mm
         self._sides = [
             (numbers[lattice.places + step], numbers[lattice.places - step])
             for step in lattice.steps(np.eye(3, dtype=int))

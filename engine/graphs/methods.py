@@ -19,7 +19,9 @@ METHODS = {
 METHODS_VERSION = 1
 """Part of each stored result's key: raise it when an algorithm or a measure changes."""
 STANDARD_VOLUME_MM3 = 240 * 240 * 155
-DEFAULT_K, LEAST_K, MOST_K = 30_000, 1000, 500_000
+DEFAULT_K = 30_000
+LEAST_K = 1000
+MOST_K = 500_000
 
 
 @dataclass(frozen=True)

@@ -48,16 +48,19 @@ def tally(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 def reference_measures(labels: np.ndarray, reference: LabelMap) -> dict[str, float]:
     """A region that the reference lacks is left out, since any supervoxels can mark nothing."""
-    counts, measures = tally(labels, reference.data), {}
+    counts = tally(labels, reference.data)
+    measures = {}
     sizes = counts.sum(axis=1)
     for region in reference.regions:
-        if total := np.count_nonzero(reference.region(region)):
+        total = np.count_nonzero(reference.region(region))
+        if total:
             # The best choice is always those whose share of the region is above some level.
             hits = counts[:, list(REGIONS[region])].sum(axis=1)
             order = np.argsort(-hits / sizes, kind="stable")
-            best = (2 * hits[order].cumsum() / (sizes[order].cumsum() + total)).max()
-            measures[f"achievable_dice_{region.lower()}"] = float(best)
-    if (outline := _on_a_border(reference.data) & (labels >= 0)).any():
+            dice = 2 * hits[order].cumsum() / (sizes[order].cumsum() + total)
+            measures[f"achievable_dice_{region.lower()}"] = float(dice.max())
+    outline = _on_a_border(reference.data) & (labels >= 0)
+    if outline.any():
         measures["boundary_recall"] = float(_on_a_border(labels)[outline].mean())
     return measures
 
@@ -66,7 +69,8 @@ def _on_a_border(labels: np.ndarray) -> np.ndarray:
     """The voxels that share a face with another label."""
     marked = np.zeros(labels.shape, bool)
     for axis in range(3):
-        along, ours = labels.swapaxes(0, axis), marked.swapaxes(0, axis)
+        along = labels.swapaxes(0, axis)
+        ours = marked.swapaxes(0, axis)
         differs = along[1:] != along[:-1]
         ours[1:] |= differs
         ours[:-1] |= differs

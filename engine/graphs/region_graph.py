@@ -76,7 +76,8 @@ def _pack_keys(
 
 @njit(cache=True, nogil=True)
 def _sum_positions(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    sizes, positions = np.zeros(count, np.int64), np.zeros((count, 3), np.int64)
+    sizes = np.zeros(count, np.int64)
+    positions = np.zeros((count, 3), np.int64)
     for z in range(labels.shape[0]):
         for y in range(labels.shape[1]):
             for x in range(labels.shape[2]):
@@ -108,7 +109,8 @@ def _touching_pairs(labels: np.ndarray, count: int) -> np.ndarray:
                 )
                 for other in behind:
                     if other >= 0 and other != node:
-                        low, high = np.int64(min(node, other)), np.int64(max(node, other))
+                        low = np.int64(min(node, other))
+                        high = np.int64(max(node, other))
                         slot = (low * 131 + high) & (_RECENT_PAIRS - 1)
                         if recent[slot] != low * count + high:
                             pairs[found] = recent[slot] = low * count + high

@@ -9,7 +9,8 @@ _ITERATIONS = 3
 
 def superpixels(slices: np.ndarray, side: int) -> np.ndarray:
     """From (slices, channels, y, x) to (slices, y, x) numbers from 0. No two slices share a number."""
-    labels, count = np.empty_like(slices[:, 0], np.int64), 0
+    labels = np.empty_like(slices[:, 0], np.int64)
+    count = 0
     for index, image in enumerate(slices):
         labels[index] = slic(
             image,
@@ -28,9 +29,10 @@ def superpixels(slices: np.ndarray, side: int) -> np.ndarray:
 
 def touching(labels: np.ndarray) -> np.ndarray:
     """(2, edges) of superpixels that share a side: both ways round, sorted by the first row."""
-    count, codes = int(labels.max()) + 1, []
-    for one, other in ((labels[:, 1:], labels[:, :-1]), (labels[..., 1:], labels[..., :-1])):
-        differ = one != other
-        codes += [one[differ] * count + other[differ], other[differ] * count + one[differ]]
+    count = int(labels.max()) + 1
+    codes = []
+    for here, beside in ((labels[:, 1:], labels[:, :-1]), (labels[..., 1:], labels[..., :-1])):
+        differ = here != beside
+        codes += [here[differ] * count + beside[differ], beside[differ] * count + here[differ]]
     ordered = np.sort(np.concatenate(codes))  # several times faster than `np.unique`
     return np.stack(np.divmod(ordered[np.diff(ordered, prepend=-1) > 0], count))

@@ -35,11 +35,14 @@ def random_contrast(
     def normal(deviation: float, *shape: int) -> Tensor:
         return torch.tensor(rng.normal(0, deviation, shape), dtype=torch.float32, device=device)
 
-    gain, shift = normal(0.15, channel_count, 1).exp(), normal(0.15, channel_count, 1)
+    gain = normal(0.15, channel_count, 1).exp()
+    shift = normal(0.15, channel_count, 1)
     bright_gain = normal(0.25, channel_count, 1).exp()
     spread = normal(0.15, channel_count, 1).exp()
-    waves, phases = normal(0.025, 3, 6), normal(3, 6)
-    field_weights, class_shifts = normal(0.08, 6, channel_count), normal(0.15, class_count, channel_count)
+    waves = normal(0.025, 3, 6)
+    phases = normal(3, 6)
+    field_weights = normal(0.08, 6, channel_count)
+    class_shifts = normal(0.15, class_count, channel_count)
     class_shifts[0] = 0
     tumour_gain = (normal(0.3, channel_count, 1) - 0.1).exp()
 

@@ -18,6 +18,7 @@ from engine.learning.muon import Muon, suits_muon
 
 Example = Mapping[str, Tensor]
 CurvePoint = dict[str, float]
+_WARM_UP_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def _optimisers(parameters: list[nn.Parameter], recipe: Recipe) -> list[torch.op
     if recipe.optimiser == "muon":
         return [
             Muon(filter(suits_muon, parameters), recipe.weight_decay),
-            torch.optim.Adam([one for one in parameters if not suits_muon(one)], fused=True),
+            torch.optim.Adam(
+                [parameter for parameter in parameters if not suits_muon(parameter)], fused=True
+            ),
         ]
     adam = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[recipe.optimiser]
     return [adam(parameters, weight_decay=recipe.weight_decay, fused=True)]
@@ -74,7 +77,9 @@ class Trainer:
     """An epoch depends only on the seed, its number and `state()`, so a resumed run is the same run."""
 
     def __init__(self, network: nn.Module, task: Task, recipe: Recipe, seed: int) -> None:
-        self.task, self.recipe, self.seed = task, recipe, seed
+        self.task = task
+        self.recipe = recipe
+        self.seed = seed
         self.network = network
         self.average = copy.deepcopy(network).eval()
         self.best = copy.deepcopy(network).eval()
@@ -98,8 +103,9 @@ class Trainer:
         validation: Iterable[Example],
         on_step: Callable[[float], None] = lambda share_of_epoch: None,
     ) -> CurvePoint:
-        """Steps on random views of the patients, each equally often, then validation."""
-        started, epoch = time.perf_counter(), len(self.curve)
+        """Takes steps on random views of the patients, each equally often, then validates."""
+        started = time.perf_counter()
+        epoch = len(self.curve)
         rng = np.random.default_rng([self.seed, epoch])
         torch.manual_seed(int(rng.integers(2**63)))
         self.network.train()
@@ -112,13 +118,15 @@ class Trainer:
         losses = []
         for index, chosen in enumerate(steps):
             on_step(index / len(steps))
-            views = [patients[patient] for patient in chosen]
-            batch = [self._on_device(one[int(rng.integers(len(one)))]) for one in views]
+            batch = []
+            for patient in chosen:
+                views = patients[patient]
+                batch.append(self._on_device(views[int(rng.integers(len(views)))]))
             losses.append(halving(partial(self._gradient, batch, rng), len(batch)))
             self._step(epoch * len(steps) + index, len(steps))
 
         with torch.no_grad():
-            scores = [self.task.validate(self.average, self._on_device(one)) for one in validation]
+            scores = [self.task.validate(self.average, self._on_device(example)) for example in validation]
         means = mean_scores(scores)
         point = {
             "epoch": epoch + 1,
@@ -145,7 +153,8 @@ class Trainer:
         networks = self._networks()
         networks.load_state_dict({key: state[key] for key in networks.state_dict()})
         for number, optimiser in enumerate(self.optimisers):
-            held, parameters = optimiser.state_dict(), optimiser.param_groups[0]["params"]
+            held = optimiser.state_dict()
+            parameters = optimiser.param_groups[0]["params"]
             for key, value in state.items():
                 if key.startswith(f"optimiser{number}."):
                     _, index, name = key.split(".")
@@ -154,7 +163,7 @@ class Trainer:
                     moment = torch.empty_like(like).copy_(value) if value.shape == like.shape else value
                     held["state"].setdefault(int(index), {})[name] = moment
             optimiser.load_state_dict(held)
-        self.curve = list(curve)
+        self.curve[:] = curve
 
     def _networks(self) -> nn.ModuleDict:
         return nn.ModuleDict({"network": self.network, "average": self.average, "best": self.best})
@@ -163,7 +172,7 @@ class Trainer:
         return {name: value.to(self.device) for name, value in example.items()}
 
     def _gradient(self, batch: Sequence[Example], rng: np.random.Generator, at_once: int) -> float:
-        """Summed over parts of the batch. Gives the loss."""
+        """Sums the gradient over parts of the batch, and returns the loss."""
         self.network.zero_grad()
         total = 0.0
         for first in range(0, len(batch), at_once):
@@ -176,10 +185,9 @@ class Trainer:
     def _step(self, step: int, steps_per_epoch: int) -> None:
         if not nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True).isfinite():
             raise DivergedError
+        rate = self.recipe.learning_rate * self._schedule(step, steps_per_epoch)
         for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.recipe.learning_rate * self._schedule(
-                step, steps_per_epoch
-            )
+            optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
         keep = min(self.recipe.averaging, step / (step + 10))
         with torch.no_grad():
@@ -192,4 +200,5 @@ class Trainer:
         if self.recipe.learning_rate_decay is not None:
             return self.recipe.learning_rate_decay ** (step // steps_per_epoch)
         done = (step + 1) / (self.recipe.epochs * steps_per_epoch + 1)
-        return min(done / 0.03, 1) * (1 + math.cos(math.pi * done)) / 2
+        warmth = min(done / _WARM_UP_SHARE, 1)
+        return warmth * (1 + math.cos(math.pi * done)) / 2

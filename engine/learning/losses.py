@@ -25,9 +25,10 @@ def cross_entropy(logits: Tensor, tally: Tensor) -> Tensor:
 
 def dice_loss(logits: Tensor, tally: Tensor) -> Tensor:
     """One minus the soft Dice over voxels, averaged over regions."""
-    chances, truth = by_region(logits.softmax(1)), by_region(tally)
-    shared = (chances * truth).sum(0)
-    both = (chances * tally.sum(1, keepdim=True) + truth).sum(0)
+    probabilities = by_region(logits.softmax(1))
+    truth = by_region(tally)
+    shared = (probabilities * truth).sum(0)
+    both = (probabilities * tally.sum(1, keepdim=True) + truth).sum(0)
     return 1 - ((2 * shared + _SMOOTHING_MM3) / (both + _SMOOTHING_MM3)).mean()
 
 
@@ -70,6 +71,8 @@ def morphological_gradient(slices: Tensor) -> Tensor:
 
 def boundary_loss(logits: Tensor, truth: Tensor) -> Tensor:
     """One minus the soft Dice of the outlines, on (slices, regions, y, x) tensors."""
-    drawn, true = morphological_gradient(logits.sigmoid()), morphological_gradient(truth)
-    shared, both = (drawn * true).sum((0, 2, 3)), (drawn.square() + true.square()).sum((0, 2, 3))
+    drawn = morphological_gradient(logits.sigmoid())
+    true = morphological_gradient(truth)
+    shared = (drawn * true).sum((0, 2, 3))
+    both = (drawn.square() + true.square()).sum((0, 2, 3))
     return 1 - ((2 * shared + _SMOOTHING_PIXELS) / (both + _SMOOTHING_PIXELS)).mean()

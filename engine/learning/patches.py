@@ -19,6 +19,10 @@ from engine.learning.loop import Example
 from engine.learning.pyramid import midline_mm
 
 Share = Annotated[float, Ge(0), Le(1)]
+# The channels of a sampled patch.
+_SCANS = slice(None, -4)
+_TRUTH = slice(-4, -1)
+_HALO = -1
 
 
 @dataclass(frozen=True)
@@ -43,16 +47,17 @@ class _View:
 
     def sample(self, level: int, shape: Sequence[int], centre: np.ndarray) -> Tensor:
         """Scans, then marks from 0 to 1."""
-        scans, marks = self.example[f"scans.{level}"], self.example[f"marks.{level}"]
-        middle, reach = (self.matrix @ centre + self.origin) / level, np.abs(self.matrix) @ shape / 2 + 1
+        scans = self.example[f"scans.{level}"]
+        marks = self.example[f"marks.{level}"]
+        middle = (self.matrix @ centre + self.origin) / level
+        reach = np.abs(self.matrix) @ shape / 2 + 1
         low = np.clip(middle - reach, 0, np.array(scans.shape[1:]) - 1).astype(int)
         high = np.clip(middle + reach + 1, low + 1, scans.shape[1:]).astype(int)
         box = (slice(None), *map(slice, low, high))
         source = torch.cat([scans[box].float(), marks[box] / 255])
         # `grid_sample` wants (x, y, z), from -1 to 1 across the source.
-        steps = scans.new_tensor(
-            (2 * self.matrix / (high - low)[:, None])[::-1].T.copy(), dtype=torch.float32
-        )
+        scaled = 2 * self.matrix / (high - low)[:, None]
+        steps = scans.new_tensor(scaled[::-1].T.copy(), dtype=torch.float32)
         grid = steps.new_tensor((2 * (middle - low) / (high - low) - 1)[::-1].copy())
         for step, offsets in zip(steps, _offsets(shape, steps), strict=True):
             grid = grid + offsets[..., None] * step
@@ -82,13 +87,14 @@ class _Scanner:
 
     def __init__(self, count: int, strength: float, rng: np.random.Generator) -> None:
         def sometimes(share: float, values: np.ndarray) -> np.ndarray:
-            return np.asarray(values * (rng.random(count) < share * strength))
+            return np.where(rng.random(count) < share * strength, values, 0)
 
         spread = strength * np.array([[0.15], [0.15], [0.2], [0.25]])
         gain, self.shift, bright, tumour = rng.normal(0, spread, (4, count))
         self.gain, self.bright_gain, self.tumour_gain = np.exp([gain, bright, tumour - 0.08 * strength])
         self.field = rng.normal(0, [0.15 * strength, 0.025, 3], (count, 3, 3))
-        self.thickness_mm, self.axis = sometimes(0.2, rng.uniform(2, 6, count)), rng.integers(3, size=count)
+        self.thickness_mm = sometimes(0.2, rng.uniform(2, 6, count))
+        self.axis = rng.integers(3, size=count)
         self.slip_mm = sometimes(0.1, rng.uniform(-1.5, 1.5, count))
         self.noise = sometimes(0.2, rng.uniform(0.05, 0.3, count))
 
@@ -114,7 +120,8 @@ class _Scanner:
     def _resliced(self, scan: Tensor, index: int, level: int) -> Tensor:
         if not (self.thickness_mm[index] or self.slip_mm[index]):
             return scan
-        axis, width = int(self.axis[index]), max(self.thickness_mm[index] / level, 1)
+        axis = int(self.axis[index])
+        width = max(self.thickness_mm[index] / level, 1)
         places = torch.arange(scan.shape[axis], device=scan.device)
         distances = (places[:, None] - places + self.slip_mm[index] / level).abs()
         weights: Tensor = ((width + 1) / 2 - distances).clamp(1e-6, 1).float()
@@ -138,13 +145,12 @@ class Scene:
         matrix = np.diag([1.0, 1.0, rng.choice([-1, 1])])
         middle = example["brain_points"].mean(0).cpu().numpy()
         # Leaning towards the middle of the brain wastes less of a patch on air.
-        origin = point + np.clip(
-            0.4 * (middle - point) + rng.uniform(-1, 1, 3) * reach_mm, -np.array(reach_mm), reach_mm
-        )
+        offset = 0.4 * (middle - point) + rng.uniform(-1, 1, 3) * reach_mm
+        origin = point + np.clip(offset, -np.array(reach_mm), reach_mm)
         if rng.random() < augmentation.turned:
-            matrix = (
-                _turn(rng, (12, 10, 12)) @ matrix * np.exp(rng.uniform(-0.2, 0.25) + rng.normal(0, 0.07, 3))
-            )
+            turn = _turn(rng, (12, 10, 12))
+            scale = np.exp(rng.uniform(-0.2, 0.25) + rng.normal(0, 0.07, 3))
+            matrix = turn @ matrix * scale
         else:
             origin = 2 * np.round(origin / 2)  # on the voxels of both levels, so that nothing is blurred
         self._host = _View(example, matrix, origin)
@@ -169,20 +175,21 @@ class Scene:
         drawn = self._host.sample(level, shape, centre)
         if self._graft:
             graft = self._graft.sample(level, shape, centre)
-            drawn = drawn.lerp(graft, graft[-1] * (1 - drawn[-1]) * (drawn[:-4] != 0).any(0))
-        return self._scanner.show(drawn[:-4], drawn[-1], level, centre), drawn[-4:-1]
+            in_brain = (drawn[_SCANS] != 0).any(0)
+            drawn = drawn.lerp(graft, graft[_HALO] * (1 - drawn[_HALO]) * in_brain)
+        return self._scanner.show(drawn[_SCANS], drawn[_HALO], level, centre), drawn[_TRUTH]
 
     def other_side(self, level: int, shape: Sequence[int]) -> Tensor:
         """The scans at the mirror positions, across a midline that is a little wrong."""
-        host, rng = self._host, self._rng
+        host = self._host
+        rng = self._rng
         middle = host.example["brain_points"].mean(0).cpu().numpy().astype(float)
         middle[2] = midline_mm(host.example[f"scans.{level}"][:, ::4], level) + rng.normal(0, 1)
         turn = _turn(rng, np.array([1, 1, 0]) * (10 if rng.random() < 0.2 else 1.5))
         mirror = turn @ np.diag([1, 1, -1]) @ turn.T
-        drawn = _View(host.example, mirror @ host.matrix, mirror @ (host.origin - middle) + middle).sample(
-            level, shape, np.zeros(3)
-        )
-        return self._scanner.show(drawn[:-4], drawn[-1], level, rng.normal(0, 30, 3))
+        view = _View(host.example, mirror @ host.matrix, mirror @ (host.origin - middle) + middle)
+        drawn = view.sample(level, shape, np.zeros(3))
+        return self._scanner.show(drawn[_SCANS], drawn[_HALO], level, rng.normal(0, 30, 3))
 
 
 def scenes_of(
@@ -192,3 +199,8 @@ def scenes_of(
     return [
         Scene(example, batch[index - 1], reach_mm, augmentation, rng) for index, example in enumerate(batch)
     ]
+
+
+def stacked(samples: Sequence[Sequence[Tensor]]) -> list[Tensor]:
+    """From each sample's tensors to a batch of each."""
+    return [torch.stack(tensors) for tensors in zip(*samples, strict=True)]

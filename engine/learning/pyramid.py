@@ -37,7 +37,8 @@ def scans_of(case: PreparedCase, sequences: Sequence[str], scaling: Scaling, lev
         return torch.from_numpy(scans)
 
     def fill(channel: np.ndarray, name: str) -> None:
-        if (scan := case.sequences.get(name)) is not None:
+        if name in case.sequences:
+            scan = case.sequences[name]
             values = case.standardised([name])[0] if scaling == "standardised" else _equalised(scan)
             np.multiply(values, scan != 0, out=channel)
 
@@ -66,13 +67,11 @@ def pooled(volumes: Tensor, factor: int) -> Tensor:
 
 
 def padded(volumes: Tensor, multiples: Sequence[int]) -> Tensor:
-    """With zeros at the far end of the last axes, up to a multiple of the number given for each."""
+    """Adds zeros at the far end of the last axes, up to a multiple of the number given for each."""
     missing = [-size % multiple for size, multiple in zip(volumes.shape[::-1], multiples[::-1], strict=False)]
-    return (
-        functional.pad(volumes, [side for count in missing for side in (0, count)])
-        if any(missing)
-        else volumes
-    )
+    if not any(missing):
+        return volumes
+    return functional.pad(volumes, [side for count in missing for side in (0, count)])
 
 
 def trimmed(volumes: Tensor, shape: Sequence[int]) -> Tensor:
@@ -97,6 +96,7 @@ def pyramid_example(
     if box := bounding_box(case.reference.data, round(4 * _HALO_MM)):
         blurred = ndimage.gaussian_filter(marks[-1][box], _HALO_MM)
         marks[-1][box] = np.maximum(marks[-1][box], np.minimum(4 * blurred, 1))
+    # Half of the points are anywhere in the tumour, and a quarter in each inner region.
     tumour = [_some_points(region > 0, 100) for region in marks[[0, 0, 1, 2]]]
     example = {
         "labels": torch.from_numpy(case.reference.data.copy()),

@@ -7,7 +7,8 @@ from typing import Any
 LEARNING_RATE = "recipe.learning_rate"
 SENSITIVITY_RATES = (0.1, 0.01, 0.005)
 """Those of figure 5 in the spectral-spatial paper."""
-_TRIALS_BEFORE_MODELLING, _WAVE = 6, 3
+_TRIALS_BEFORE_MODELLING = 6
+_WAVE = 3
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,20 @@ def next_wave(
 
     Within a wave, each suggestion takes the earlier ones for failures, and so looks elsewhere.
     """
-    modelled = len(done) - _TRIALS_BEFORE_MODELLING
-    first, size = (len(done) - modelled % _WAVE, _WAVE) if modelled >= 0 else (0, _TRIALS_BEFORE_MODELLING)
-    wave, worst = (
-        [] if first else opening_trials(start),
-        min((one["score"] for one in done[:first]), default=0.0),
-    )
+    if len(done) < _TRIALS_BEFORE_MODELLING:
+        wave_start = 0
+        size = _TRIALS_BEFORE_MODELLING
+        wave = opening_trials(start)
+    else:
+        wave_start = len(done) - (len(done) - _TRIALS_BEFORE_MODELLING) % _WAVE
+        size = _WAVE
+        wave = []
+    earlier = done[:wave_start]
+    worst = min((trial["score"] for trial in earlier), default=0.0)
     while len(wave) < size:
-        wave.append(
-            suggest(space, [*done[:first], *({"values": values, "score": worst} for values in wave)], seed)
-        )
-    return wave[len(done) - first :]
+        assumed = [{"values": values, "score": worst} for values in wave]
+        wave.append(suggest(space, [*earlier, *assumed], seed))
+    return wave[len(done) - wave_start :]
 
 
 def suggest(space: Mapping[str, Span], trials: Sequence[Mapping[str, Any]], seed: int) -> dict[str, float]:
@@ -54,7 +58,8 @@ def suggest(space: Mapping[str, Span], trials: Sequence[Mapping[str, Any]], seed
     distributions: dict[str, Any] = {}
     for key, span in space.items():
         tried = [trial["values"][key] for trial in trials]  # the user's own starting point may lie outside
-        low, high = min([span.low, *tried]), max([span.high, *tried])
+        low = min([span.low, *tried])
+        high = max([span.high, *tried])
         distributions[key] = optuna.distributions.FloatDistribution(low, high, log=span.logarithmic)
     sampler = optuna.samplers.GPSampler(
         n_startup_trials=_TRIALS_BEFORE_MODELLING, seed=(1000 * seed + len(trials)) % 2**32

@@ -5,6 +5,7 @@ hemisphere. The refiner sees (7, z, y, x) around each finding: the sequences and
 probabilities, and corrects the finder's logits. Both give WT, TC and ET, and are trained together.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -23,7 +24,7 @@ from engine.imaging.volume import REGIONS
 from engine.learning.devices import mixed_precision
 from engine.learning.loop import Example, Recipe
 from engine.learning.losses import known_voxels, region_loss
-from engine.learning.patches import Augmentation, scenes_of
+from engine.learning.patches import Augmentation, scenes_of, stacked
 from engine.learning.pyramid import enlarged, midline_mm, padded, pooled, trimmed
 from engine.learning.search import Span
 from engine.segmenters.layers.convolutions import (
@@ -35,7 +36,7 @@ from engine.segmenters.layers.convolutions import (
     laid_out,
 )
 from engine.segmenters.postprocessing import Cleaning
-from engine.segmenters.voxel_model import Chances, VoxelModel
+from engine.segmenters.voxel_model import ProbabilityBox, VoxelModel
 
 READINGS = (
     "This model is ours and has no paper. Its `paper` preset has the sizes of nnU-Net (Isensee et al. "
@@ -46,6 +47,7 @@ _SUSPECT_ABOVE = 0.15
 _MIRROR_SCALE = 0.8  # half the work, and a large tumour seen whole
 _MARGIN_VOXELS = 2
 _LOGIT_LIMIT = 8
+_KEEPING_RATES = (0.4, 0.6, 0.4, 0.6)  # T1ce and FLAIR are most often there
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,17 @@ def presets(name: str) -> Mapping[str, Settings]:
     compact = Settings(
         finder=UNetSettings((16, 32, 64, 96), blocks=2, thin_top=True, patch=48),
         refiner=UNetSettings((16, 24, 48), blocks=1, thin_top=False, patch=32),
-        recipe=Recipe(48, 0.004, 0.1, "muon", averaging=0.99, batch=3, rounds=3, keep="last", settling=0.15),
+        recipe=Recipe(
+            epochs=48,
+            learning_rate=0.004,
+            weight_decay=0.1,
+            optimiser="muon",
+            averaging=0.99,
+            batch=3,
+            rounds=3,
+            keep="last",
+            settling=0.15,
+        ),
         augmentation=Augmentation(grafted=0.2),
         sequence_dropout=0.3,
         mirror_averaging=True,
@@ -100,7 +112,8 @@ class UNet(nn.Module):
 
     def __init__(self, inputs: int, settings: UNetSettings, prior_logit: float) -> None:
         super().__init__()
-        widths, self.multiple = settings.widths, 2 ** (len(settings.widths) - 1)
+        widths = settings.widths
+        self.multiple = 2 ** (len(settings.widths) - 1)
         self.stem = activated(convolution(3, inputs, widths[0]))
         self.down = nn.ModuleList(
             activated(convolution(3, fine, coarse, 2, stride=2)).extend(
@@ -124,11 +137,12 @@ class UNet(nn.Module):
         skips = [self.stem(laid_out(inputs, self.multiple))]
         for down in self.down:
             skips.append(down(skips[-1]))
-        features, logits = skips.pop(), []
+        features = skips.pop()
+        logits = []
         for depth in reversed(range(len(skips))):
             features = self.merge[depth](self.up[depth](features).add_(skips.pop()))
             if depth < outputs:
-                shape = [-(-size // 2**depth) for size in inputs.shape[2:]]
+                shape = [math.ceil(size / 2**depth) for size in inputs.shape[2:]]
                 logits.append(trimmed(self.heads[depth](features), shape).contiguous())
         return logits[::-1]
 
@@ -154,12 +168,11 @@ def _other_side(scans: Tensor) -> Tensor:
 
 
 def _boxes_around(suspect: np.ndarray) -> list[Box]:
-    """One for each piece, with a margin. Boxes that would overlap are one."""
+    """A box for each piece, with a margin. Boxes that would overlap are one."""
     covered = np.zeros_like(suspect)
     for box in ndimage.find_objects(ndimage.label(suspect)[0]):
-        covered[
-            tuple(slice(max(side.start - _MARGIN_VOXELS, 0), side.stop + _MARGIN_VOXELS) for side in box)
-        ] = True
+        widened = [slice(max(side.start - _MARGIN_VOXELS, 0), side.stop + _MARGIN_VOXELS) for side in box]
+        covered[*widened] = True
     return list(ndimage.find_objects(ndimage.label(covered)[0]))
 
 
@@ -174,29 +187,29 @@ class CascadeUNet(VoxelModel):
         if self.settings.mirror_averaging:
             smaller = [round(side * _MIRROR_SCALE) for side in scans.shape[1:]]
             mirrored = network.finder(functional.interpolate(inputs.flip(-1), smaller, mode="trilinear"))[0]
-            logits = (
-                logits + functional.interpolate(mirrored, scans.shape[1:], mode="trilinear").flip(-1)
-            ) / 2
+            restored = functional.interpolate(mirrored, scans.shape[1:], mode="trilinear").flip(-1)
+            logits = (logits + restored) / 2
         return logits[0]
 
-    def infer(self, network: Any, scans: Mapping[int, Tensor]) -> Chances:
+    def infer(self, network: Any, scans: Mapping[int, Tensor]) -> ProbabilityBox:
         found = self.find(network, scans[2])
         boxes = _boxes_around((found[0].sigmoid() > _SUSPECT_ABOVE).cpu().numpy())
         if not boxes:
-            return Chances(found.new_zeros(len(REGIONS), 1, 1, 1), (0, 0, 0))
+            return ProbabilityBox(found.new_zeros(len(REGIONS), 1, 1, 1), (0, 0, 0))
         corners = 2 * np.array([[(side.start, side.stop) for side in box] for box in boxes])
         start = corners[..., 0].min(0)
-        chances = found.new_zeros(len(REGIONS), *(corners[..., 1].max(0) - start).tolist())
+        probabilities = found.new_zeros(len(REGIONS), *(corners[..., 1].max(0) - start).tolist())
         for box, corner in zip(boxes, corners, strict=True):
             crop = padded(scans[1][:, *(slice(*side) for side in corner)], (2, 2, 2))
             refined = network.refine(crop[None], found[None, :, *box])[0]
-            chances[:, *(slice(*side) for side in corner - start[:, None])] = refined.sigmoid()
-        return Chances(chances, tuple(start.tolist()))
+            probabilities[:, *(slice(*side) for side in corner - start[:, None])] = refined.sigmoid()
+        return ProbabilityBox(probabilities, tuple(start.tolist()))
 
     def loss(self, network: Any, batch: Sequence[Example], rng: np.random.Generator) -> Tensor:
-        wide, close = self.settings.finder.patch, self.settings.refiner.patch
+        wide = self.settings.finder.patch
+        close = self.settings.refiner.patch
         scenes = scenes_of(batch, (wide / 2,) * 3, self.settings.augmentation, rng)
-        scans, truth = map(torch.stack, zip(*(scene.patch(2, (wide,) * 3) for scene in scenes), strict=True))
+        scans, truth = stacked([scene.patch(2, (wide,) * 3) for scene in scenes])
         others = torch.stack([scene.other_side(2, (wide,) * 3) for scene in scenes])
         present = scans.new_tensor(np.array([self._sequences_kept(example, rng) for example in batch]))
         # Without T1ce the core and the enhancing tumour are not reported, so they are not learnt.
@@ -220,7 +233,7 @@ class CascadeUNet(VoxelModel):
             start = start.clip(0, wide - close // 2).astype(int)
             fine = scene.patch(1, (close,) * 3, 2 * start + close / 2 - wide)
             crops.append((*fine, found[:, *(slice(at, at + close // 2) for at in start)]))
-        scans, truth, found = map(torch.stack, zip(*crops, strict=True))
+        scans, truth, found = stacked(crops)
         losses.append(loss_of(network.refine(scans * present, found), truth, 1))
         return torch.stack(losses).sum()
 
@@ -228,9 +241,7 @@ class CascadeUNet(VoxelModel):
         held: np.ndarray = example["scans.2"][:, ::8].flatten(1).any(1).cpu().numpy()
         if rng.random() >= self.settings.sequence_dropout:
             return held
-        kept: np.ndarray = held & (
-            rng.random(len(SEQUENCES)) < (0.4, 0.6, 0.4, 0.6)
-        )  # T1ce and FLAIR are most often there
+        kept: np.ndarray = held & (rng.random(len(SEQUENCES)) < _KEEPING_RATES)
         if not kept.any():
             kept[rng.choice(np.flatnonzero(held))] = True
         return kept

@@ -28,7 +28,7 @@ class Vote:
 
 
 def weights_of(votes: Sequence[Vote], region: str) -> np.ndarray:
-    """Inverse to the square of each model's error on its validation cases. They sum to one."""
+    """Weights that are inverse to the square of each model's validation error, and sum to one."""
     sizes = Counter(vote.family for vote in votes)
     weights = [
         max(1 - vote.validation_dice[region], _LEAST_ERROR) ** -2 / sizes[vote.family] for vote in votes
@@ -40,21 +40,24 @@ def fuse(case: PreparedCase, votes: Sequence[Vote]) -> Prediction:
     """The `uncertainty` overlay is the entropy, in bits, of the region whose mean is most in doubt."""
     marked = np.bitwise_or.reduce([vote.prediction.mask.data for vote in votes])
     box = bounding_box(marked, _MARGIN_MM) or (slice(0, 1),) * 3
-    part, chances = case.grid.cropped(box), {}
+    part = case.grid.cropped(box)
+    probabilities = {}
     for region in REGIONS:
-        if voters := [vote for vote in votes if region in vote.prediction.probabilities]:
-            chances[region] = mean = np.zeros(part.shape, np.float32)
-            for vote, weight in zip(voters, weights_of(voters, region), strict=True):
-                given = vote.prediction.probabilities[region]
-                mean += weight * regrid(given.data, given.grid, part)
-            mean.clip(0, 1, out=mean)
+        voters = [vote for vote in votes if region in vote.prediction.probabilities]
+        if not voters:
+            continue
+        mean = np.zeros(part.shape, np.float32)
+        for vote, weight in zip(voters, weights_of(voters, region), strict=True):
+            given = vote.prediction.probabilities[region]
+            mean += weight * regrid(given.data, given.grid, part)
+        probabilities[region] = mean.clip(0, 1)
     labels = np.zeros(case.grid.shape, np.uint8)
-    labels[box] = to_labels(chances, case.brain[box], _CLEANING)
-    doubt = np.maximum.reduce([np.minimum(mean, 1 - mean) for mean in chances.values()])
+    labels[box] = to_labels(probabilities, case.brain[box], _CLEANING)
+    doubt = np.maximum.reduce([np.minimum(mean, 1 - mean) for mean in probabilities.values()])
     entropy = ((entr(doubt) + entr(1 - doubt)) / np.float32(np.log(2))).clip(0, 1)
     return Prediction(
-        LabelMap(labels, case.grid, tuple(chances)),
+        LabelMap(labels, case.grid, tuple(probabilities)),
         tuple(name for name in SEQUENCES if any(name in vote.prediction.sequences for vote in votes)),
-        {region: Volume(mean, part) for region, mean in chances.items()},
+        {region: Volume(mean, part) for region, mean in probabilities.items()},
         {"uncertainty": Volume(entropy, part)},
     )

@@ -7,13 +7,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Annotated, Literal
+from typing import Annotated
 
 import torch
-from annotated_types import MinLen
+from annotated_types import MinLen, Predicate
 from torch import Tensor, nn
 from torch.nn import functional
 
+from engine.imaging.tumour_types import TumourType
 from engine.learning.pyramid import trimmed
 from engine.learning.search import Span
 from engine.segmenters.layers.convolutions import RegionHead, activated, convolution, doubling, laid_out
@@ -28,6 +29,7 @@ from engine.segmenters.patch_model import (
     unstated_recipe,
 )
 from engine.segmenters.postprocessing import Cleaning
+from engine.segmenters.registry import architecture
 
 READINGS = (
     "The network is drawn only in a supplement that we do not have. Ours has a dense block at each "
@@ -41,14 +43,15 @@ READINGS = (
     "and Adam.",
 )
 SEARCH_SPACE = {"augmentation.strength": Span(0, 1.5)}
-_REGIONS = {"glioma": ("WT", "TC", "ET"), "metastasis": ("WT", "TC")}
-_HEADS, _HEAD_WIDTH = 4, 16
+_REGIONS = {TumourType.GLIOMA: ("WT", "TC", "ET"), TumourType.METASTASIS: ("WT", "TC")}
+_HEADS = 4
+_HEAD_WIDTH = 16
 _FARTHEST = 4  # cells; farther pairs share one position
 
 
 @dataclass(frozen=True)
 class Settings(PatchSettings):
-    tumour: Literal["glioma", "metastasis"]
+    tumour: Annotated[TumourType, Predicate(_REGIONS.__contains__)]
     widths: Annotated[tuple[Size, ...], MinLen(2)]
     growth: Size
     dense_layers: Size
@@ -61,7 +64,7 @@ def presets(name: str) -> Mapping[str, Settings]:
         recipe=unstated_recipe(1),
         augmentation=NO_AUGMENTATION,
         cleaning=Cleaning(),
-        tumour="metastasis" if name.endswith("metastasis") else "glioma",
+        tumour=architecture(name).tumour_type,
         widths=(32, 64, 128, 256),
         growth=32,
         dense_layers=4,
@@ -77,7 +80,7 @@ def presets(name: str) -> Mapping[str, Settings]:
         growth=16,
         dense_layers=2,
     )
-    if paper.tumour == "metastasis":  # a metastasis can be a few voxels across
+    if paper.tumour is TumourType.METASTASIS:  # a metastasis can be a few voxels across
         compact = replace(compact, voxel_mm=1, cleaning=Cleaning(least_lesion_mm3=3))
     return {"paper": paper, "compact": compact}
 
@@ -123,7 +126,8 @@ class SelfAttention(nn.Module):
 class DenseAttentionNetwork(nn.Module):
     def __init__(self, inputs: int, outputs: int, settings: Settings) -> None:
         super().__init__()
-        widths, dense = settings.widths, (settings.growth, settings.dense_layers)
+        widths = settings.widths
+        dense = (settings.growth, settings.dense_layers)
         self.stem = activated(convolution(3, inputs, widths[0]))
         self.down = nn.ModuleList(
             activated(convolution(3, fine, coarse, 2, stride=2)).append(DenseBlock(coarse, *dense))

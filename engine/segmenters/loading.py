@@ -3,8 +3,9 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pydantic import TypeAdapter, ValidationError
 from safetensors import SafetensorError
@@ -14,13 +15,17 @@ from torch import nn
 from engine.errors import InputError, bad_setting, unknown_name
 from engine.learning.cards import WEIGHTS_FILE, flattened, read_card, version_of
 from engine.learning.devices import best_device
-from engine.segmenters.protocol import TrainableSegmenter
+from engine.segmenters.protocol import Family, TrainableSegmenter
 from engine.segmenters.registry import architecture
+
+
+def family_of(name: str) -> Family:
+    return cast(Family, import_module(architecture(name).module))
 
 
 def preset_settings(name: str, preset: str, changes: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """A preset as plain data, with changes such as {'recipe.epochs': 10} checked and applied."""
-    presets = architecture(name).family().presets(name)
+    presets = family_of(name).presets(name)
     if preset not in presets:
         raise unknown_name("preset", preset, presets)
     return changed_settings(name, asdict(presets[preset]), changes or {})
@@ -41,7 +46,7 @@ def changed_settings(name: str, start: Mapping[str, Any], changes: Mapping[str, 
 
 
 def differences_from_paper(name: str, settings: Mapping[str, Any]) -> dict[str, str]:
-    if "paper" not in architecture(name).family().presets(name):
+    if "paper" not in family_of(name).presets(name):
         return {}
     paper = flattened(preset_settings(name, "paper"))
     return {
@@ -52,13 +57,13 @@ def differences_from_paper(name: str, settings: Mapping[str, Any]) -> dict[str, 
 
 
 def build_segmenter(name: str, settings: Mapping[str, Any]) -> TrainableSegmenter:
-    segmenter = architecture(name).family().build(_checked(name, settings))
+    segmenter = family_of(name).build(_checked(name, settings))
     segmenter.network.to(best_device()).eval()
     return segmenter
 
 
 def encode_weights(network: nn.Module) -> bytes:
-    """In half precision."""
+    """The contents of a safetensors file, in half precision."""
     state = {key: value.contiguous() for key, value in network.state_dict().items()}
     return save(
         {key: (value.half() if value.is_floating_point() else value).cpu() for key, value in state.items()}
@@ -66,7 +71,8 @@ def encode_weights(network: nn.Module) -> bytes:
 
 
 def load_segmenter(folder: Path) -> TrainableSegmenter:
-    card, path = read_card(folder), folder / WEIGHTS_FILE
+    card = read_card(folder)
+    path = folder / WEIGHTS_FILE
     weights = path.read_bytes() if path.exists() else b""
     if version_of(weights, card.settings) != card.version:
         raise InputError(
@@ -85,6 +91,6 @@ def load_segmenter(folder: Path) -> TrainableSegmenter:
 
 def _checked(name: str, settings: Mapping[str, Any]) -> Any:
     try:
-        return TypeAdapter(architecture(name).family().Settings).validate_python(settings)
+        return TypeAdapter(family_of(name).Settings).validate_python(settings)
     except ValidationError as error:
         raise bad_setting(error) from error

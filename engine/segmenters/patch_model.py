@@ -16,10 +16,10 @@ from engine.imaging.volume import REGIONS
 from engine.learning.devices import halving, mixed_precision
 from engine.learning.loop import Example, Recipe
 from engine.learning.losses import region_loss
-from engine.learning.patches import Augmentation, scenes_of
+from engine.learning.patches import Augmentation, scenes_of, stacked
 from engine.learning.pyramid import padded, trimmed
 from engine.segmenters.postprocessing import Cleaning
-from engine.segmenters.voxel_model import Chances, VoxelModel, chances_from
+from engine.segmenters.voxel_model import ProbabilityBox, VoxelModel, probabilities_from
 
 Size = Annotated[int, Ge(1)]
 _VOXELS_AT_ONCE = {"cpu": 300_000, "cuda": 8_000_000}
@@ -38,12 +38,22 @@ class PatchSettings:
 
 def equal_budget(batch: int) -> Recipe:
     """70 steps for each patient, as the supervoxel networks have, so that the papers' models compare."""
-    return Recipe(10, 0.004, 0.1, "muon", averaging=0.99, batch=batch, rounds=7, keep="last", settling=0.1)
+    return Recipe(
+        epochs=10,
+        learning_rate=0.004,
+        weight_decay=0.1,
+        optimiser="muon",
+        averaging=0.99,
+        batch=batch,
+        rounds=7,
+        keep="last",
+        settling=0.1,
+    )
 
 
 def unstated_recipe(batch: int) -> Recipe:
     """For the `paper` preset of a paper that does not say how it trained."""
-    return Recipe(200, 0.001, 0.0, "adam", batch=batch, rounds=7)
+    return Recipe(epochs=200, learning_rate=0.001, weight_decay=0.0, optimiser="adam", batch=batch, rounds=7)
 
 
 COMPACT_AUGMENTATION = Augmentation(on_tumour=0.6, strength=0.7)
@@ -56,30 +66,32 @@ class PatchModel(VoxelModel):
 
     def __init__(self, network: nn.Module, settings: PatchSettings) -> None:
         super().__init__(network, (settings.voxel_mm,), settings.recipe, settings.cleaning)
-        self.level, self.patch, self.augmentation = settings.voxel_mm, settings.patch, settings.augmentation
+        self.level = settings.voxel_mm
+        self.patch = settings.patch
+        self.augmentation = settings.augmentation
 
     def patches(self, batch: Sequence[Example], rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """Scans, and the true shares of this model's regions."""
         scenes = scenes_of(batch, [self.level * size / 4 for size in self.patch], self.augmentation, rng)
-        drawn = [scene.patch(self.level, self.patch) for scene in scenes]
-        scans, truth = (torch.stack(part).squeeze(2) for part in zip(*drawn, strict=True))
-        return scans, truth[:, [list(REGIONS).index(name) for name in self.regions]]
+        scans, truth = stacked([scene.patch(self.level, self.patch) for scene in scenes])
+        regions = [list(REGIONS).index(name) for name in self.regions]
+        return scans.squeeze(2), truth[:, regions].squeeze(2)
 
     def loss(self, network: Any, batch: Sequence[Example], rng: np.random.Generator) -> Tensor:
         scans, truth = self.patches(batch, rng)
         return region_loss(outputs_of(network, scans), truth, self.level**3)
 
-    def infer(self, network: Any, scans: Mapping[int, Tensor]) -> Chances:
-        return chances_from(self.sweep(network, scans[self.level]), self.level)
+    def infer(self, network: Any, scans: Mapping[int, Tensor]) -> ProbabilityBox:
+        return probabilities_from(self.sweep(network, scans[self.level]), self.level)
 
     def sweep(self, network: Any, scans: Tensor) -> Tensor:
         """The network's outputs over a whole brain, (outputs, z, y, x)."""
         at_once = _VOXELS_AT_ONCE[scans.device.type]
         if self.patch[0] > 1:
-            return halving(
-                partial(_by_slabs, network, scans, self.patch), math.ceil(at_once / math.prod(self.patch))
-            )
-        return halving(partial(_by_slices, network, scans), math.ceil(at_once / scans[0, 0].numel()))
+            slabs_at_once = math.ceil(at_once / math.prod(self.patch))
+            return halving(partial(_by_slabs, network, scans, self.patch), slabs_at_once)
+        slices_at_once = math.ceil(at_once / scans[0, 0].numel())
+        return halving(partial(_by_slices, network, scans), slices_at_once)
 
 
 def outputs_of(network: Any, inputs: Tensor) -> Tensor:
@@ -101,12 +113,15 @@ def _by_slabs(network: Any, scans: Tensor, slab: Sequence[int], count: int) -> T
         starts = np.linspace(0, size - side, 1 + math.ceil((size - side) / (_SLAB_STRIDE * side))).round()
         sides.append([slice(int(start), int(start) + side) for start in starts])
     z, y, x = (torch.hann_window(side + 2, periodic=False, device=scans.device)[1:-1] for side in slab)
-    trust, boxes = z[:, None, None] * y[:, None] * x, list(product(*sides))
-    weight, total = torch.zeros_like(scans[0]), torch.empty(0)
+    trust = z[:, None, None] * y[:, None] * x
+    boxes = list(product(*sides))
+    weight = torch.zeros_like(scans[0])
+    total = torch.empty(0)
     for first in range(0, len(boxes), count):
         some = boxes[first : first + count]
         outputs = outputs_of(network, torch.stack([scans[:, *box] for box in some]))
-        total = total if first else outputs.new_zeros(outputs.shape[1], *weight.shape)
+        if first == 0:
+            total = outputs.new_zeros(outputs.shape[1], *weight.shape)
         for box, output in zip(some, outputs, strict=True):
             total[:, *box] += output * trust
             weight[box] += trust

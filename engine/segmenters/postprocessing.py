@@ -10,10 +10,11 @@ from annotated_types import Ge, Gt, Lt
 from scipy import ndimage
 
 from engine.imaging.grid import bounding_box
-from engine.imaging.volume import REGIONS, Tissue
+from engine.imaging.volume import Tissue
 
 _SURE = 0.85  # the mean probability over a piece
 _PEAK = 0.97  # a real tumour has a middle of which the model is surer than this
+_CORNER_NEIGHBOURS = np.ones((3, 3, 3))
 
 
 @dataclass(frozen=True)
@@ -34,27 +35,47 @@ class Cleaning:
 
 def to_labels(probabilities: Mapping[str, np.ndarray], brain: np.ndarray, cleaning: Cleaning) -> np.ndarray:
     """`probabilities` are by region, and zero outside the brain. Only WT must be there."""
-    whole, core, enhancing = (
-        _likely(probabilities[name], cleaning) if name in probabilities else np.False_ for name in REGIONS
-    )
-    whole &= brain
-    if (cleaning.least_lesion_mm3 or cleaning.least_doubtful_mm3) and (box := bounding_box(whole)):
-        pieces, _ = ndimage.label(whole[box], np.ones((3, 3, 3)))
-        members = pieces[whole[box]]
-        sizes = np.bincount(members)
-        chances, enhances = probabilities["WT"][whole], np.bincount(members, (whole & enhancing)[whole]) > 0
-        trusted = enhances | (np.bincount(members, chances) >= _SURE * sizes)
-        if cleaning.least_doubtful_mm3:
-            sizes *= trusted | (np.bincount(members, chances > _PEAK) > 0)
-        least = np.where(
-            trusted, cleaning.least_lesion_mm3, max(cleaning.least_lesion_mm3, cleaning.least_doubtful_mm3)
-        )
-        whole[box] &= (sizes >= least)[pieces]
-    labels = whole * np.uint8(Tissue.OEDEMA)
-    labels[whole & core] = Tissue.CORE
-    if np.count_nonzero(whole & enhancing) >= cleaning.least_enhancing_mm3:
-        labels[whole & enhancing] = Tissue.ENHANCING
-    return np.asarray(labels)
+    whole = _likely(probabilities["WT"], cleaning) & brain
+    labels = np.zeros(whole.shape, np.uint8)
+    box = bounding_box(whole)
+    if box is None:
+        return labels
+
+    def inner(region: str) -> np.ndarray:
+        if region not in probabilities:
+            return np.zeros_like(whole[box])
+        return _likely(probabilities[region], cleaning)[box]
+
+    core = inner("TC")
+    enhancing = inner("ET")
+    tumour = _without_doubtful_lesions(whole[box], enhancing, probabilities["WT"][box], cleaning)
+    enhancing &= tumour
+
+    tissues = labels[box]
+    tissues[tumour] = Tissue.OEDEMA
+    tissues[tumour & core] = Tissue.CORE
+    if np.count_nonzero(enhancing) >= cleaning.least_enhancing_mm3:
+        tissues[enhancing] = Tissue.ENHANCING
+    return labels
+
+
+def _without_doubtful_lesions(
+    tumour: np.ndarray, enhancing: np.ndarray, probability: np.ndarray, cleaning: Cleaning
+) -> np.ndarray:
+    if not (cleaning.least_lesion_mm3 or cleaning.least_doubtful_mm3):
+        return tumour
+    lesions, _ = ndimage.label(tumour, _CORNER_NEIGHBOURS)
+    members = lesions[tumour]
+    values = probability[tumour]
+    sizes = np.bincount(members)
+    kept = sizes >= cleaning.least_lesion_mm3
+    if cleaning.least_doubtful_mm3:
+        enhances = np.bincount(members, enhancing[tumour]) > 0
+        is_sure = np.bincount(members, values) >= _SURE * sizes
+        has_peak = np.bincount(members, values > _PEAK) > 0
+        is_large = sizes >= cleaning.least_doubtful_mm3
+        kept &= enhances | is_sure | (has_peak & is_large)
+    return np.asarray(tumour & kept[lesions])
 
 
 def _likely(probability: np.ndarray, cleaning: Cleaning) -> np.ndarray:

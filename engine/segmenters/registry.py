@@ -1,34 +1,29 @@
 """The segmentation models by name. Importing this loads none of them."""
 
-import importlib
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
 
 from engine.errors import unknown_name
 from engine.imaging.naming import SEQUENCES
+from engine.imaging.tumour_types import TumourType
 from engine.imaging.volume import REGIONS
-
-if TYPE_CHECKING:
-    from engine.segmenters.protocol import Family
 
 
 @dataclass(frozen=True)
 class Architecture:
     module: str
+    """It follows the protocol `Family`."""
     summary: str
     sequences: tuple[str, ...] = SEQUENCES
     needs_all: bool = True
     """False for a model that works with any of its sequences."""
     regions: tuple[str, ...] = tuple(REGIONS)
-    tumour_type: str = "glioma"
+    tumour_type: TumourType = TumourType.GLIOMA
     partial_labels: bool = False
     """True for a model that also learns from masks that mark only some of its regions."""
 
-    def family(self) -> "Family":
-        return cast("Family", importlib.import_module(self.module))
 
-
-_GNN, _VSA = "engine.segmenters.supervoxel_gnn", "engine.segmenters.vsa_gcnn"
+_GNN = "engine.segmenters.supervoxel_gnn"
+_VSA = "engine.segmenters.vsa_gcnn"
 _DENSE = "engine.segmenters.dense_attention_unet"
 ARCHITECTURES = {
     "cascade-unet": Architecture(
@@ -55,7 +50,7 @@ ARCHITECTURES = {
         "The dense U-Net for metastases",
         ("t1ce", "flair"),
         regions=("WT", "TC"),
-        tumour_type="metastasis",
+        tumour_type=TumourType.METASTASIS,
     ),
 }
 CONSENSUS = "consensus"

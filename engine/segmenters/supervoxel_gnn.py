@@ -91,12 +91,16 @@ class Settings:
 
 
 def presets(name: str) -> Mapping[str, Settings]:
-    published = StageSettings(4, 256, 256, aggregator="lstm", dropout=0.5, residual=False)
+    published = StageSettings(
+        layers=4, width=256, pool_width=256, aggregator="lstm", dropout=0.5, residual=False
+    )
     paper = Settings(
         kinds=_KINDS[name],
         first=published,
         second=published,
-        recipe=Recipe(200, 0.005, 5e-4, optimiser="adam", learning_rate_decay=0.95),
+        recipe=Recipe(
+            epochs=200, learning_rate=0.005, weight_decay=5e-4, optimiser="adam", learning_rate_decay=0.95
+        ),
         supervoxels=SupervoxelSettings(),
         refined_supervoxels=SupervoxelSettings(),
         edges="binary",
@@ -107,9 +111,9 @@ def presets(name: str) -> Mapping[str, Settings]:
     )
     compact = replace(
         paper,
-        first=StageSettings(6, 64, 16, dropout=0.2, context=True),
-        second=StageSettings(4, 48, 16),
-        recipe=Recipe(70, 0.004, 0.05, averaging=0.99),
+        first=StageSettings(layers=6, width=64, pool_width=16, dropout=0.2, context=True),
+        second=StageSettings(layers=4, width=48, pool_width=16),
+        recipe=Recipe(epochs=70, learning_rate=0.004, weight_decay=0.05, averaging=0.99),
         refined_supervoxels=SupervoxelSettings(200_000, alpha=0.3),
         saturate=False,
         placement=True,
@@ -164,12 +168,15 @@ def _graph(
 
 class SupervoxelGnn:
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.recipe, self.views = settings, settings.recipe, settings.views
+        self.settings = settings
+        self.recipe = settings.recipe
+        self.views = settings.views
         self.network = TwoStageNetwork(settings)
 
     @torch.inference_mode()
     def predict(self, case: PreparedCase) -> Prediction:
-        settings, device = self.settings, next(self.network.parameters()).device
+        settings = self.settings
+        device = next(self.network.parameters()).device
         channels = case.shared(
             ("channels", settings.saturate), lambda: case.standardised(SEQUENCES, saturate=settings.saturate)
         )
@@ -183,8 +190,9 @@ class SupervoxelGnn:
         # The extra entry is where -1, outside the brain, looks itself up.
         region = np.append(nodes.with_neighbours(_suspects(logits)).cpu().numpy(), False)[graph.labels]
         labels = np.zeros(case.grid.shape, np.uint8)
-        chances = dict.fromkeys(REGIONS, np.zeros((1, 1, 1), np.float32))
-        if box := bounding_box(region):
+        probabilities = dict.fromkeys(REGIONS, np.zeros((1, 1, 1), np.float32))
+        box = bounding_box(region)
+        if box:
             cropped = np.ascontiguousarray(channels[:, *box])
             fine = _graph(
                 cropped, region[box], settings.refined_supervoxels, tuple(side.start for side in box)
@@ -192,10 +200,10 @@ class SupervoxelGnn:
             parents = torch.from_numpy(fine.parents(graph.labels[box])).to(device)
             refined = self.network.refine(Nodes.of(fine, device), handed_down[parents])
             by_node = np.pad(by_region(refined.softmax(1)).T.cpu().numpy(), ((0, 0), (0, 1)))
-            chances = dict(zip(REGIONS, by_node.take(fine.labels, axis=1), strict=True))
-            labels[box] = to_labels(chances, case.brain[box], settings.cleaning)
+            probabilities = dict(zip(REGIONS, by_node.take(fine.labels, axis=1), strict=True))
+            labels[box] = to_labels(probabilities, case.brain[box], settings.cleaning)
         part = case.grid.cropped(box or (slice(0, 1),) * 3)
-        probabilities = {name: Volume(values, part) for name, values in chances.items()}
+        probabilities = {name: Volume(values, part) for name, values in probabilities.items()}
         return Prediction(LabelMap(labels, case.grid), SEQUENCES, probabilities)
 
     @property
@@ -208,10 +216,12 @@ class SupervoxelGnn:
         if case.reference is None:
             raise ValueError(f"{case.name} has no reference mask to learn from.")
         channels = case.standardised(SEQUENCES, saturate=self.settings.saturate)
-        offset, scale = (0.0, 0.0, 0.0), 1.0
+        offset = (0.0, 0.0, 0.0)
+        scale = 1.0
         if rng:
             channels = degrade_scans(channels, rng)
-            offset, scale = tuple(rng.uniform(0, 10, 3)), float(np.exp(rng.uniform(-0.15, 0.15)))
+            offset = tuple(rng.uniform(0, 10, 3))
+            scale = float(np.exp(rng.uniform(-0.15, 0.15)))
         cuts = {"coarse": self.settings.supervoxels, "fine": self.settings.refined_supervoxels}
         graphs = {name: _graph(channels, case.brain, cut, offset, scale) for name, cut in cuts.items()}
         example = {"parents": torch.from_numpy(graphs["fine"].parents(graphs["coarse"].labels)).int()}
@@ -236,9 +246,8 @@ class SupervoxelGnn:
         stages = self._run_stages(network, example, None)
         logits, tally = stages[-1]
         chosen = by_region(logits.softmax(1)) > self.settings.cleaning.threshold
-        shared, predicted = (
-            (chosen * voxels).sum(0).tolist() for voxels in (by_region(tally), tally.sum(1, keepdim=True))
-        )
+        shared = torch.where(chosen, by_region(tally), 0).sum(0).tolist()
+        predicted = torch.where(chosen, tally.sum(1, keepdim=True), 0).sum(0).tolist()
         reference = by_region(stages[0][1]).sum(0).tolist()
         return {
             name: Overlap(*counts).dice

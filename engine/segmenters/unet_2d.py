@@ -47,26 +47,25 @@ class Settings(PatchSettings):
 
 
 def presets(name: str) -> Mapping[str, Settings]:
-    return {
-        "paper": Settings(
-            1,
-            (1, 240, 240),
-            unstated_recipe(2),
-            NO_AUGMENTATION,
-            Cleaning(),
-            (64, 128, 256, 512, 1024),
-            False,
-        ),
-        "compact": Settings(
-            2,
-            (1, 64, 64),
-            equal_budget(6),
-            COMPACT_AUGMENTATION,
-            COMPACT_CLEANING,
-            (16, 24, 32, 48, 64),
-            True,
-        ),
-    }
+    paper = Settings(
+        voxel_mm=1,
+        patch=(1, 240, 240),
+        recipe=unstated_recipe(2),
+        augmentation=NO_AUGMENTATION,
+        cleaning=Cleaning(),
+        widths=(64, 128, 256, 512, 1024),
+        batch_normalisation=False,
+    )
+    compact = Settings(
+        voxel_mm=2,
+        patch=(1, 64, 64),
+        recipe=equal_budget(6),
+        augmentation=COMPACT_AUGMENTATION,
+        cleaning=COMPACT_CLEANING,
+        widths=(16, 24, 32, 48, 64),
+        batch_normalisation=True,
+    )
+    return {"paper": paper, "compact": compact}
 
 
 class UNet2d(nn.Module):

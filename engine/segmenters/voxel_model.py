@@ -23,7 +23,7 @@ _NEGLIGIBLE = 0.02
 
 
 @dataclass(frozen=True)
-class Chances:
+class ProbabilityBox:
     """(regions, z, y, x) probabilities at 1 mm, from the voxel `start` on. They may overhang the case."""
 
     values: Tensor
@@ -32,11 +32,13 @@ class Chances:
     """Whole (z, y, x) maps, each with its level."""
 
 
-def chances_from(logits: Tensor, level: int) -> Chances:
+def probabilities_from(logits: Tensor, level: int) -> ProbabilityBox:
     """Enlarges (regions, z, y, x) logits, where there may be tumour."""
-    chances = logits.sigmoid()
-    box = bounding_box((chances[0] > _NEGLIGIBLE).cpu().numpy(), 1) or (slice(0, 1),) * 3
-    return Chances(enlarged(chances[None, :, *box], level)[0], tuple(level * side.start for side in box))
+    probabilities = logits.sigmoid()
+    box = bounding_box((probabilities[0] > _NEGLIGIBLE).cpu().numpy(), 1) or (slice(0, 1),) * 3
+    return ProbabilityBox(
+        enlarged(probabilities[None, :, *box], level)[0], tuple(level * side.start for side in box)
+    )
 
 
 class VoxelModel(ABC):
@@ -48,10 +50,13 @@ class VoxelModel(ABC):
     def __init__(
         self, network: nn.Module, levels: tuple[int, ...], recipe: Recipe, cleaning: Cleaning
     ) -> None:
-        self.network, self.levels, self.recipe, self.cleaning = network, levels, recipe, cleaning
+        self.network = network
+        self.levels = levels
+        self.recipe = recipe
+        self.cleaning = cleaning
 
     @abstractmethod
-    def infer(self, network: Any, scans: Mapping[int, Tensor]) -> Chances:
+    def infer(self, network: Any, scans: Mapping[int, Tensor]) -> ProbabilityBox:
         """From the whole brain's (sequence, z, y, x) scans at each of `levels`."""
 
     @abstractmethod
@@ -73,15 +78,17 @@ class VoxelModel(ABC):
         found = self.infer(self.network, scans)
         used = tuple(name for name in self.sequences if name in case.sequences)
         regions = self._regions_from(used)
-        labels, chances, box = self._labelled(found, case.brain, regions)
+        labels, probabilities, box = self._labelled(found, case.brain, regions)
+        part = case.grid.cropped(box)
+        overlays = {
+            name: Volume(values.cpu().numpy(), case.grid.pooled(level, tuple(values.shape)))
+            for name, (values, level) in found.overlays.items()
+        }
         return Prediction(
-            LabelMap(labels, case.grid, regions),
-            used,
-            {name: Volume(values, case.grid.cropped(box)) for name, values in chances.items()},
-            {
-                name: Volume(values.cpu().numpy(), case.grid.pooled(level, tuple(values.shape)))
-                for name, (values, level) in found.overlays.items()
-            },
+            mask=LabelMap(labels, case.grid, regions),
+            sequences=used,
+            probabilities={name: Volume(values, part) for name, values in probabilities.items()},
+            overlays=overlays,
         )
 
     def validate(self, network: nn.Module, example: Example) -> dict[str, float]:
@@ -103,15 +110,17 @@ class VoxelModel(ABC):
         return self.regions if "t1ce" in sequences else ("WT",)
 
     def _labelled(
-        self, found: Chances, brain: np.ndarray, regions: Sequence[str]
+        self, found: ProbabilityBox, brain: np.ndarray, regions: Sequence[str]
     ) -> tuple[np.ndarray, dict[str, np.ndarray], Box]:
         starts = np.minimum(found.start, np.array(brain.shape) - 1).tolist()
         stops = np.minimum(np.add(starts, found.values.shape[1:]), brain.shape).tolist()
         box = tuple(map(slice, starts, stops))
         values = found.values[:, *(slice(side.stop - side.start) for side in box)].cpu().numpy()
-        chances = {
-            name: one * brain[box] for name, one in zip(self.regions, values, strict=True) if name in regions
+        probabilities = {
+            name: region * brain[box]
+            for name, region in zip(self.regions, values, strict=True)
+            if name in regions
         }
         labels = np.zeros(brain.shape, np.uint8)
-        labels[box] = to_labels(chances, brain[box], self.cleaning)
-        return labels, chances, box
+        labels[box] = to_labels(probabilities, brain[box], self.cleaning)
+        return labels, probabilities, box

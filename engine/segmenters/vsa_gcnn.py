@@ -44,7 +44,7 @@ from engine.segmenters.patch_model import (
     unstated_recipe,
 )
 from engine.segmenters.postprocessing import Cleaning
-from engine.segmenters.voxel_model import Chances, chances_from
+from engine.segmenters.voxel_model import ProbabilityBox, probabilities_from
 
 READINGS = (
     "Min-max scaling and histogram equalisation are over each scan's brain voxels, not slice by slice.",
@@ -127,7 +127,8 @@ def attend_within_patches(queries: Tensor, keys: Tensor, values: Tensor, side: i
 class VariationalSpatialAttention(nn.Module):
     def __init__(self, width: int, patches: Sequence[int]) -> None:
         super().__init__()
-        reduced, self.patches = max(width // 4, 8), patches
+        reduced = max(width // 4, 8)
+        self.patches = patches
         self.reduce = convolution(2, width, reduced, 1)
         self.embed = nn.ModuleList(nn.Conv2d(reduced, 2 * reduced, 1) for _ in patches)
         self.fuse = convolution(2, (len(patches) + 1) * reduced, width, 1)
@@ -135,7 +136,8 @@ class VariationalSpatialAttention(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Features with their context, and the weight of each pixel."""
-        scales = [reduced := self.reduce(features)]
+        reduced = self.reduce(features)
+        scales = [reduced]
         for embed, side in zip(self.embed, self.patches, strict=True):
             queries, keys = embed(reduced).chunk(2, 1)
             scales.append(attend_within_patches(queries, keys, reduced, side))
@@ -163,7 +165,10 @@ class EncoderStage(nn.Module):
             self.attention = VariationalSpatialAttention(width, settings.attention_patches)
 
     def forward(self, branches: list[Tensor]) -> tuple[list[Tensor], Tensor | None]:
-        branches = [self.upper(branches[0]), *([self.lower(branches[-1])] if self.lower else [])]
+        inputs = branches
+        branches = [self.upper(inputs[0])]
+        if self.lower:
+            branches.append(self.lower(inputs[-1]))
         if self.attention is None:
             return branches, None
         branches[0], weights = self.attention(branches[0])
@@ -181,9 +186,8 @@ class VsaNetwork(nn.Module):
         self.head = RegionHead(widths[0], len(REGIONS))
         self.graph = None
         if settings.graph:
-            from engine.segmenters.layers.slice_graph import (
-                SliceGraph,  # PyTorch Geometric takes seconds to load
-            )
+            # PyTorch Geometric takes seconds to load.
+            from engine.segmenters.layers.slice_graph import SliceGraph
 
             self.graph = SliceGraph(
                 widths[0], len(REGIONS), settings.graph, settings.superpixel_side, settings.graph_dropout
@@ -193,7 +197,8 @@ class VsaNetwork(nn.Module):
         """Logits of the regions and, when predicting with attention, its map as one more channel."""
         whole = laid_out(slices, 2 ** len(self.encoder))
         branches = [self.stem(whole)]
-        skips, maps = branches[:1], []
+        skips = branches[:1]
+        maps = []
         for stage in self.encoder:
             branches, weights = stage(branches)
             skips.append(sum(branches[1:], branches[0]))
@@ -222,11 +227,11 @@ class VsaGcnn(PatchModel):
         logits = outputs_of(network, scans)[:, : len(REGIONS)]
         return region_loss(logits, truth, self.level**3) + self.boundary_weight * boundary_loss(logits, truth)
 
-    def infer(self, network: Any, scans: Mapping[int, Tensor]) -> Chances:
+    def infer(self, network: Any, scans: Mapping[int, Tensor]) -> ProbabilityBox:
         outputs = self.sweep(network, scans[self.level])
         brain = (scans[self.level] != 0).any(0)
         overlays = {"attention": (outputs[-1] * brain, self.level)} if len(outputs) > len(REGIONS) else {}
-        return replace(chances_from(outputs[: len(REGIONS)], self.level), overlays=overlays)
+        return replace(probabilities_from(outputs[: len(REGIONS)], self.level), overlays=overlays)
 
 
 build = VsaGcnn

@@ -10,7 +10,7 @@ from engine.workflows.models.runnable import runnable_models
 from engine.workflows.training import store as runs
 from tests.browser.actions import click, download, pick
 from tests.browser.canvas import choose, coloured, pictures
-from tests.support import phantom, save, store_phantoms, tiny_settings
+from tests.support import phantom, save, store_phantom, store_phantoms, tiny_settings
 
 
 def fill_run_form(page, address, view, epochs, **changes):
@@ -34,7 +34,7 @@ def test_cards_show_the_budget_the_curve_and_what_is_untrained(page, address):
 
 
 def test_training_is_refused_started_cancelled_and_resumed(page, address, tmp_path):
-    store_phantoms(tmp_path)
+    rows = store_phantoms(tmp_path)
     fill_run_form(page, address, "Train", 4, depth=3)
     click(page, "Start training")
     expect(page.get_by_role("alert")).to_contain_text("no setting named 'depth'", timeout=LONG_WAIT_MS)
@@ -51,10 +51,27 @@ def test_training_is_refused_started_cancelled_and_resumed(page, address, tmp_pa
     expect(page.get_by_role("note")).to_contain_text("cnn-phantoms is trained", timeout=LONG_WAIT_MS)
     page.goto(f"{address}/models?model=cnn-phantoms")
     expect(page.locator(".facts").first).to_contain_text("280 steps")
+    card = download(page, "Download card", tmp_path).read_text()
+    assert '"training_count": 1' in card
+    assert not [text for row in rows for text in (row.name, *row.fingerprint.values()) if text in card]
     click(page, "Delete this model")
     click(page, "Delete for good")
     expect(page.locator(".facts").first).to_contain_text("Two 3-D U-Nets")
     assert "cnn-phantoms" not in runnable_models()
+
+
+def test_a_cohort_that_is_imported_meanwhile_does_not_replace_the_chosen_one(page, address, tmp_path):
+    store_phantom(tmp_path, "m", cohort="middle")
+    store_phantom(tmp_path, "z", cohort="zebra")
+    # Each cohort has one case, so the refusal tells which was asked for.
+    for view, picked, button in (("Train", None, "Start training"), ("Search", "zebra", "Start the search")):
+        page.goto(f"{address}/models?view={view}")
+        pick(page, "Model", "cnn")
+        if picked:
+            pick(page, "Cohort", picked)
+        store_phantom(tmp_path, view, cohort=f"a-{view}")
+        click(page, button)
+        expect(page.get_by_role("alert")).to_contain_text(f"The cohort '{picked or 'middle'}' has")
 
 
 def test_a_search_draws_the_learning_rate_plot(page, address, tmp_path):

@@ -39,11 +39,20 @@ def test_borders_tables_and_the_graph_of_a_case(page, address, tmp_path):
 
 
 def test_sweeps_over_a_cohort(page, address, tmp_path):
-    store_phantoms(tmp_path)
+    [first, _] = store_phantoms(tmp_path)
+    page.goto(f"{address}/supervoxels?case={first.id}&method=vccs&k=3000")
+    click(page, "Run 1 algorithm")
+    wait_for_panes(page, 2)
+    page.goto(f"{address}/supervoxels?case=all+of+phantoms&method=vccs&k=3000")
+    expect(page.locator(".lead")).to_contain_text("in train-case alone (1 of 2 cases)")
+    expect(page.get_by_text("Achievable Dice is the best")).not_to_contain_text("Means over")
+
     page.goto(f"{address}/supervoxels?case=all+of+phantoms&method=vccs&view=K+sweep")
     for view, words, count in (("K sweep", "at K = 50,000", 4), ("Alpha sweep", "at Alpha = 0.95", 6)):
         page.get_by_role("radio", name=view, exact=True).click()
         click(page, "Run the sweep on 2 cases")
         expect(page.locator(".lead")).to_contain_text(words, timeout=LONG_WAIT_MS)
+        expect(page.locator(".lead")).to_contain_text("over 2 cases")
+        expect(page.get_by_text("Means over 2 cases")).to_be_visible()
         expect(page.locator(".scores tbody tr")).to_have_count(count)
         assert len(download(page, "Download measures", tmp_path).read_text().splitlines()) == 1 + 2 * count

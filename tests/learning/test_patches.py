@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from engine.imaging.naming import SEQUENCES
 from engine.imaging.preprocessing.preparation import prepare
-from engine.learning.losses import boundary_loss, morphological_gradient, region_loss
+from engine.learning.losses import boundary_loss, known_voxels, morphological_gradient, region_loss
 from engine.learning.muon import orthogonalised
 from engine.learning.patches import Augmentation, Scene
 from engine.learning.pyramid import pooled, pyramid_example, scans_of
@@ -68,7 +68,22 @@ def test_losses_are_zero_when_right_and_ignore_what_is_unknown():
     assert (region_loss(logits, truth, 8), boundary_loss(logits, truth)) == pytest.approx((0, 0), abs=1e-5)
     assert boundary_loss(logits.roll(5, -1), truth) > 0.4
     logits[:, 1] *= -1
-    assert region_loss(logits, truth, 8, torch.tensor([[1.0, 0]])) == pytest.approx(0, abs=1e-5)
+    assert region_loss(logits, truth, 8, torch.tensor([1.0, 0]).view(1, 2, 1, 1)) == pytest.approx(
+        0, abs=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    ("marked", "expected"),
+    [
+        ([True, True, True], [[1, 1, 1], [1, 1, 1], [1, 1, 1]]),
+        ([True, False, False], [[1, 1, 1], [1, 0, 0], [1, 0, 0]]),
+        ([False, True, False], [[0, 0, 0], [1, 1, 1], [1, 1, 0]]),
+    ],
+)
+def test_an_unmarked_region_is_known_only_outside_a_marked_one_around_it(marked, expected):
+    truth = torch.tensor([[0.0, 1, 1], [0, 0, 1], [0, 0, 0]]).view(1, 3, 1, 1, 3)
+    assert known_voxels(truth, torch.tensor([marked])).view(3, 3).tolist() == expected
 
 
 @pytest.mark.parametrize("shape", [(8, 40), (40, 8)])

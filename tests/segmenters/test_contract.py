@@ -12,14 +12,20 @@ from engine.imaging.grid import regrid
 from engine.imaging.preprocessing.preparation import prepare
 from engine.learning.cards import WEIGHTS_FILE
 from engine.learning.loop import Trainer
-from engine.segmenters.loading import build_segmenter, changed_settings, encode_weights, preset_settings
+from engine.segmenters.loading import (
+    build_segmenter,
+    changed_settings,
+    encode_weights,
+    family_of,
+    preset_settings,
+)
 from engine.segmenters.registry import ARCHITECTURES, CONSENSUS, DEFAULT_MODEL
 from engine.workflows.models.runnable import PRETRAINED, find_model
 from engine.workflows.segmentation.compute import segment
 from tests.support import THREE_LESIONS, dice, phantom, tiny_settings
 
 SHIPPED = [name for name in ARCHITECTURES if (PRETRAINED / name).exists()]
-WITH_PAPER = [name for name, kind in ARCHITECTURES.items() if "paper" in kind.family().presets(name)]
+WITH_PAPER = [name for name in ARCHITECTURES if "paper" in family_of(name).presets(name)]
 
 
 @pytest.mark.parametrize("name", [*SHIPPED, CONSENSUS])
@@ -44,9 +50,10 @@ def test_a_shipped_model_outlines_a_phantom_the_same_way_twice(name):
 def test_the_card_matches_the_preset_and_the_papers_models_had_one_budget(name):
     [card], [other] = find_model(name).cards, find_model("spatial-gnn").cards
     assert changed_settings(name, card.settings, {}) == preset_settings(name, "compact")
-    assert card.training_cases == other.training_cases
+    [patients] = find_model(name).seen
+    assert [patients] == find_model("spatial-gnn").seen
     assert card.steps == other.steps or name == DEFAULT_MODEL
-    assert not set(card.training_cases) & set(card.validation_cases)
+    assert len(patients.seen_cases) == card.training_count + card.validation_count
 
 
 def test_the_shipped_weights_are_small_and_in_half_precision():

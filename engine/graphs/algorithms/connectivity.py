@@ -56,7 +56,8 @@ def _find_pieces(
         runs[at] = count - 1
         for back in (at - width, at - width * height):
             if flat[back] == label and not (continues and flat[back - 1] == label):
-                ours, theirs = find_root(parents, count - 1), find_root(parents, runs[back])
+                ours = find_root(parents, count - 1)
+                theirs = find_root(parents, runs[back])
                 parents[max(ours, theirs)] = min(ours, theirs)
 
     pieces = 0
@@ -67,7 +68,8 @@ def _find_pieces(
         else:
             parents[run] = parents[parents[run]]
 
-    cluster, sizes = np.empty(pieces, np.int32), np.zeros(pieces, np.int32)
+    cluster = np.empty(pieces, np.int32)
+    sizes = np.zeros(pieces, np.int32)
     sums = np.zeros((pieces, len(channels)), np.float32)
     volume = runs.reshape(labels.shape)
     for z in range(1, depth - 1):
@@ -97,7 +99,8 @@ def _adopt_strays(pieces: np.ndarray, kept: np.ndarray, means: np.ndarray, chann
         for index in range(count):
             at = strays[index]
             z, y, x = at // (width * height) - 1, at // width % height - 1, at % width - 1
-            least, choices[index] = np.inf, -1
+            least = np.inf
+            choices[index] = -1
             for step in (-1, 1, -width, width, -width * height, width * height):
                 piece = flat[at + step]
                 if piece >= 0 and kept[piece]:
@@ -105,7 +108,8 @@ def _adopt_strays(pieces: np.ndarray, kept: np.ndarray, means: np.ndarray, chann
                     for channel in range(len(channels)):
                         distance += (channels[channel, z, y, x] - means[piece, channel]) ** 2
                     if distance < least:
-                        least, choices[index] = distance, piece
+                        least = distance
+                        choices[index] = piece
         left = 0
         for index in range(count):
             if choices[index] >= 0:

@@ -12,7 +12,8 @@ from engine.graphs.methods import Target
 
 RANGE_BANDWIDTH = 0.8
 """In standard deviations. The spatial one is half the seed spacing."""
-_MOST_SHIFTS, _AT_REST = 4, 0.01
+_MOST_SHIFTS = 4
+_AT_REST = 0.01
 _REACH = 2  # samples to each side; a wide window is read at a stride, so that time does not grow with it
 
 
@@ -33,7 +34,8 @@ def modes(channels: np.ndarray, mask: np.ndarray, radius: float) -> np.ndarray:
     margin = _REACH * stride
     values = np.full((*np.add(mask.shape, 2 * margin), 4), 1e6, np.float32)  # far from any intensity
     points = np.zeros((np.count_nonzero(mask), 7), np.float32)
-    points[:, :3], points[:, 3 : 3 + len(channels)] = np.argwhere(mask), channels[:, mask].T
+    points[:, :3] = np.argwhere(mask)
+    points[:, 3 : 3 + len(channels)] = channels[:, mask].T
     values[margin:-margin, margin:-margin, margin:-margin][mask] = points[:, 3:]
     window = np.argwhere(np.ones((2 * _REACH + 1,) * 3)) - _REACH
     window = stride * window[np.square(window).sum(axis=1) <= _REACH**2]
@@ -43,10 +45,13 @@ def modes(channels: np.ndarray, mask: np.ndarray, radius: float) -> np.ndarray:
 
 @njit(cache=True, parallel=True, fastmath=True)
 def _shift(points: np.ndarray, values: np.ndarray, window: np.ndarray, moves: np.ndarray) -> None:
-    flat, limit = values.ravel(), np.float32(RANGE_BANDWIDTH**2)
-    row, area = 4 * values.shape[2], 4 * values.shape[1] * values.shape[2]
+    flat = values.ravel()
+    limit = np.float32(RANGE_BANDWIDTH**2)
+    row = 4 * values.shape[2]
+    area = 4 * values.shape[1] * values.shape[2]
     offsets = window[:, 0] * area + window[:, 1] * row + window[:, 2] * 4
     for index in prange(len(points)):
+        # Scalars stay in registers: a to d are intensities, and p to s a sample's differences from them.
         z, y, x, a, b, c, d = points[index]
         for _ in range(_MOST_SHIFTS):
             i, j, k = int(z + 0.5), int(y + 0.5), int(x + 0.5)
@@ -56,18 +61,14 @@ def _shift(points: np.ndarray, values: np.ndarray, window: np.ndarray, moves: np
                 p, q = flat[at] - a, flat[at + np.uint64(1)] - b
                 r, s = flat[at + np.uint64(2)] - c, flat[at + np.uint64(3)] - d
                 alike = np.float32(p * p + q * q + r * r + s * s < limit)
-                count, da, db, dc, dd = (
-                    count + alike,
-                    da + alike * p,
-                    db + alike * q,
-                    dc + alike * r,
-                    dd + alike * s,
-                )
-                dz, dy, dx = (
-                    dz + alike * moves[sample, 0],
-                    dy + alike * moves[sample, 1],
-                    dx + alike * moves[sample, 2],
-                )
+                count += alike
+                da += alike * p
+                db += alike * q
+                dc += alike * r
+                dd += alike * s
+                dz += alike * moves[sample, 0]
+                dy += alike * moves[sample, 1]
+                dx += alike * moves[sample, 2]
             if not count:
                 break
             z, y, x = np.float32(i) + dz / count, np.float32(j) + dy / count, np.float32(k) + dx / count

@@ -21,41 +21,50 @@ def merged_to_count(labels: np.ndarray, channels: np.ndarray, target: Target) ->
         numbers = np.unique(pieces.astype(np.int64) * cells.size + cells, return_inverse=True)[1]
         pieces, means, sizes = connected_pieces(np.where(mask, numbers, -1).astype(np.int32), channels)
     edges = region_edges(pieces, len(sizes))
-    one, other = edges[:, edges[0] < edges[1]]
-    order = np.argsort(np.square(means[one] - means[other]).sum(axis=1))
-    return relabelled(pieces, merge_smallest(one[order], other[order], sizes, target.count))
+    tail, head = edges[:, edges[0] < edges[1]]
+    order = np.argsort(np.square(means[tail] - means[head]).sum(axis=1))
+    return relabelled(pieces, merge_smallest(tail[order], head[order], sizes, target.count))
 
 
-def merge_smallest(one: np.ndarray, other: np.ndarray, sizes: np.ndarray, count: float) -> np.ndarray:
+def merge_smallest(tail: np.ndarray, head: np.ndarray, sizes: np.ndarray, count: float) -> np.ndarray:
     """Each piece's root, after `merge_small` at about the least size that leaves `count` of them."""
-    low, high, wanted = 1.0, sizes.sum() / max(count, 1) + 1, max(round(count), 1)
+    low = 1.0
+    high = sizes.sum() / max(count, 1) + 1
+    wanted = max(round(count), 1)
     for _ in range(_HALVINGS):
         middle = (low * high) ** 0.5
-        low, high = (
-            (middle, high) if merge_small(one, other, sizes, middle, wanted)[1] > wanted else (low, middle)
-        )
-    return np.asarray(merge_small(one, other, sizes, high, wanted)[0])
+        _, left = merge_small(tail, head, sizes, middle, wanted)
+        if left > wanted:
+            low = middle
+        else:
+            high = middle
+    return np.asarray(merge_small(tail, head, sizes, high, wanted)[0])
 
 
 @njit(cache=True, nogil=True)
 def merge_small(
-    one: np.ndarray, other: np.ndarray, sizes: np.ndarray, least_size: float, fewest: int
+    tail: np.ndarray, head: np.ndarray, sizes: np.ndarray, least_size: float, fewest: int
 ) -> tuple[np.ndarray, int]:
     """Along the edges in their order, join pieces while either is too small. Gives roots, and how many."""
-    parents, sizes, count = np.arange(len(sizes), dtype=np.int32), sizes.copy(), len(sizes)
-    for edge in range(len(one)):
+    count = len(sizes)
+    parents = np.arange(count, dtype=np.int32)
+    sizes = sizes.copy()
+    for edge in range(len(tail)):
         if count <= fewest:
             break
-        ours, theirs = find_root(parents, one[edge]), find_root(parents, other[edge])
+        ours = find_root(parents, tail[edge])
+        theirs = find_root(parents, head[edge])
         if ours != theirs and min(sizes[ours], sizes[theirs]) < least_size:
             if sizes[ours] < sizes[theirs]:
                 ours, theirs = theirs, ours
-            parents[theirs], sizes[ours], count = ours, sizes[ours] + sizes[theirs], count - 1
+            parents[theirs] = ours
+            sizes[ours] += sizes[theirs]
+            count -= 1
     for piece in range(len(parents)):
         parents[piece] = find_root(parents, piece)
     return parents, count
 
 
 def relabelled(pieces: np.ndarray, roots: np.ndarray) -> np.ndarray:
-    """Numbered from 0 by root; -1 stays."""
+    """Numbers the voxels from 0 by their piece's root; -1 stays."""
     return np.asarray(np.append(np.unique(roots, return_inverse=True)[1], -1).astype(np.int32)[pieces])

@@ -10,8 +10,10 @@ from engine.graphs.algorithms.connectivity import connected_pieces
 from engine.graphs.algorithms.seeds import gradient_magnitude, seed_labels
 from engine.graphs.methods import Target
 
-_FREE, _OUTSIDE = -1, -2
-_LEVELS, _LEVELS_PER_DEVIATION = 2048, 128
+_FREE = -1
+_OUTSIDE = -2
+_LEVELS = 2048
+_LEVELS_PER_DEVIATION = 128
 
 
 def cut(channels: np.ndarray, mask: np.ndarray, target: Target) -> np.ndarray:
@@ -26,14 +28,25 @@ def cut(channels: np.ndarray, mask: np.ndarray, target: Target) -> np.ndarray:
 @njit(cache=True, nogil=True)
 def _grow(volume: np.ndarray, values: np.ndarray, voxel_count: int) -> None:
     """The queue is a list for each level of difference, first in first out, so time is linear."""
-    labels, width, area = volume.ravel(), volume.shape[2], volume.shape[1] * volume.shape[2]
-    sums, sizes = np.zeros((labels.max() + 1, values.shape[1])), np.zeros(labels.max() + 1)
+    labels = volume.ravel()
+    width = volume.shape[2]
+    area = volume.shape[1] * volume.shape[2]
+    sums = np.zeros((labels.max() + 1, values.shape[1]))
+    sizes = np.zeros(labels.max() + 1)
     offered = np.full(labels.size, _LEVELS, np.int16)
     entries = np.empty((4 * voxel_count, 3), np.int32)  # voxel, region, next; a face is offered once
-    heads, tails, used, level = np.full(_LEVELS, -1), np.full(_LEVELS, -1), 0, 0
+    heads = np.full(_LEVELS, -1)
+    tails = np.full(_LEVELS, -1)
+    used = 0
+    level = 0
     for seed in np.flatnonzero(labels >= 0):
-        entries[used, 0], entries[used, 1], entries[used, 2] = seed, labels[seed], heads[0]
-        heads[0], tails[0], labels[seed], used = used, 0, _FREE, used + 1
+        entries[used, 0] = seed
+        entries[used, 1] = labels[seed]
+        entries[used, 2] = heads[0]
+        heads[0] = used
+        tails[0] = 0
+        labels[seed] = _FREE
+        used += 1
     while level < _LEVELS:
         if heads[level] < 0:
             level += 1
@@ -53,9 +66,14 @@ def _grow(volume: np.ndarray, values: np.ndarray, voxel_count: int) -> None:
                 square += (values[beside, channel] - sums[region, channel] / sizes[region]) ** 2
             cost = min(int(np.sqrt(square) * _LEVELS_PER_DEVIATION), _LEVELS - 1)
             if cost < offered[beside]:
-                entries[used, 0], entries[used, 1], entries[used, 2] = beside, region, -1
+                entries[used, 0] = beside
+                entries[used, 1] = region
+                entries[used, 2] = -1
                 if heads[cost] < 0:
                     heads[cost] = used
                 else:
                     entries[tails[cost], 2] = used
-                offered[beside], tails[cost], level, used = cost, used, min(level, cost), used + 1
+                offered[beside] = cost
+                tails[cost] = used
+                level = min(level, cost)
+                used += 1

@@ -41,7 +41,8 @@ def seed_labels(gradient: np.ndarray, mask: np.ndarray, count: float, spacing: f
 def _calmest(
     gradient: np.ndarray, mask: np.ndarray, cells: np.ndarray, count: int, spacing: float
 ) -> np.ndarray:
-    costs, voxels = np.full(count, np.inf), np.zeros(count, np.int64)
+    costs = np.full(count, np.inf)
+    voxels = np.zeros(count, np.int64)
     depth, height, width = mask.shape
     for z in range(depth):
         for y in range(height):
@@ -50,5 +51,6 @@ def _calmest(
                 if mask[z, y, x]:
                     cost = gradient[z, y, x] + _PULL_TO_CENTRE * (off_line + (x / spacing % 1 - 0.5) ** 2)
                     if cost < costs[cells[z, y, x]]:
-                        costs[cells[z, y, x]], voxels[cells[z, y, x]] = cost, (z * height + y) * width + x
+                        costs[cells[z, y, x]] = cost
+                        voxels[cells[z, y, x]] = (z * height + y) * width + x
     return voxels

@@ -40,7 +40,8 @@ def vccs(
     """
     if len(channels) > _MAX_CHANNELS:
         raise ValueError(f"VCCS takes at most {_MAX_CHANNELS} channels, not {len(channels)}.")
-    channels, mask = np.ascontiguousarray(channels), np.ascontiguousarray(mask)
+    channels = np.ascontiguousarray(channels)
+    mask = np.ascontiguousarray(mask)
     z_walls, y_walls, x_walls = (
         np.ceil(np.arange(-(shift % spacing), size + spacing, spacing)).clip(0, size).astype(np.int64)
         for size, shift in zip(mask.shape, offset, strict=True)
@@ -97,7 +98,8 @@ def _gather_cells(
     voxels: np.ndarray,
 ) -> None:
     """Store voxels cell by cell, weighted so that the paper's distance is the Euclidean one."""
-    rows, columns = len(y_walls) - 1, len(x_walls) - 1
+    rows = len(y_walls) - 1
+    columns = len(x_walls) - 1
     for i in prange(len(z_walls) - 1):
         for j in range(rows):
             for k in range(columns):
@@ -148,7 +150,8 @@ def _assign(
         i, j = line // rows, line % rows
         best = np.empty(largest, np.float32)
         for k in range(columns):
-            first, last = starts[line * columns + k], starts[line * columns + k + 1]
+            first = starts[line * columns + k]
+            last = starts[line * columns + k + 1]
             if first == last:
                 continue
             best[: last - first] = np.finfo(np.float32).max
@@ -184,7 +187,8 @@ def _offer_seed(
             + (points[5, at] - c) ** 2
             + (points[6, at] - d) ** 2
         )
-        held, holder = best[index], nearest[at]
+        held = best[index]
+        holder = nearest[at]
         closer = np.int32(distance < held)
         nearest[at] = holder + closer * (seed - holder)
         best[index] = min(distance, held)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,11 @@ from engine.features.protocol import Panel
 from engine.reporting.figures import Figure, figure
 from engine.reporting.palette import AGREED, HEAT, ONE_REGION
 
-_MOST_ACROSS, _LEAST_ACROSS, _WIDTH_PX, _GAP, _TITLE_PX = 11, 2, 1500, 0.06, 26
+_MOST_ACROSS = 11
+_LEAST_ACROSS = 2
+_WIDTH_PX = 1500
+_GAP = 0.06
+_TITLE_PX = 26
 
 
 def picture_figures(panels: Sequence[Panel]) -> dict[str, Figure]:
@@ -21,16 +26,19 @@ def picture_figures(panels: Sequence[Panel]) -> dict[str, Figure]:
 
 
 def _sheet(panels: Sequence[Panel]) -> Figure:
-    """All on one pair of axes, on which a panel's longer side is 1."""
+    """Draws all panels on one pair of axes, on which a panel's longer side is 1."""
     across = len(panels) if len(panels) <= _MOST_ACROSS else 7
     side_px = min(_WIDTH_PX / max(across, _LEAST_ACROSS) / (1 + _GAP), 560)
     rows, columns = panels[0].pixels.shape
     pixel_width = 1 / max(columns, rows * panels[0].aspect)
     pixel_height = pixel_width * panels[0].aspect
-    width, height = max(columns * pixel_width, 0.8) + _GAP, rows * pixel_height + _TITLE_PX / side_px
-    traces, titles = [], []
+    width = max(columns * pixel_width, 0.8) + _GAP
+    height = rows * pixel_height + _TITLE_PX / side_px
+    traces = []
+    titles = []
     for index, panel in enumerate(panels):
-        left, top = index % across * width, index // across * height + _TITLE_PX / side_px
+        left = index % across * width
+        top = index // across * height + _TITLE_PX / side_px
         place = {
             "x0": left + pixel_width / 2,
             "y0": top + pixel_height / 2,
@@ -49,7 +57,7 @@ def _sheet(panels: Sequence[Panel]) -> Figure:
                 "showarrow": False,
             }
         )
-    bottom = -(-len(panels) // across) * height
+    bottom = math.ceil(len(panels) / across) * height
     return figure(
         traces,
         {"visible": False, "range": [0, across * width], "constrain": "domain", "constraintoward": "left"},
@@ -84,20 +92,31 @@ def _graph(panel: Panel, place: dict[str, float]) -> list[dict[str, Any]]:
             "hoverinfo": "skip",
             **lines,
         },
-        {"type": "scatter", "mode": "markers", "x": x.tolist(), "y": y.tolist(), "customdata": degrees}
-        | {"marker": {"color": AGREED, "size": 3}, "hovertemplate": "Degree %{customdata}<extra></extra>"},
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "x": x.tolist(),
+            "y": y.tolist(),
+            "customdata": degrees,
+            "marker": {"color": AGREED, "size": 3},
+            "hovertemplate": "Degree %{customdata}<extra></extra>",
+        },
     ]
 
 
 def _png(panel: Panel) -> str:
     """A slice in greys between its 1st and 99th percentiles; a matrix on a logarithmic scale."""
     if panel.kind == "matrix":
-        shares, stops = np.log1p(panel.pixels) / (np.log1p(panel.pixels.max()) or 1), ["#000004", *HEAT]
+        shares = np.log1p(panel.pixels) / (np.log1p(panel.pixels.max()) or 1)
+        stops = ["#000004", *HEAT]
     else:
         low, high = np.nanpercentile(panel.pixels, (1, 99))
-        shares, stops = (panel.pixels - low) / ((high - low) or 1), ["#000000", "#FFFFFF"]
+        shares = (panel.pixels - low) / ((high - low) or 1)
+        stops = ["#000000", "#FFFFFF"]
     channels = np.transpose([ImageColor.getrgb(stop) for stop in stops])
-    colours = [np.interp(np.nan_to_num(shares), np.linspace(0, 1, len(stops)), one) for one in channels]
+    colours = [
+        np.interp(np.nan_to_num(shares), np.linspace(0, 1, len(stops)), channel) for channel in channels
+    ]
     file = io.BytesIO()
     Image.fromarray(np.dstack(colours).round().astype(np.uint8)).save(file, "PNG")
     return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()

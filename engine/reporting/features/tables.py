@@ -26,17 +26,15 @@ class CaseFeatures:
 
     @property
     def positions(self) -> dict[str, int]:
-        """Of each column among the values."""
+        """The index of each column among the values."""
         return _positions(self.request.settings, tuple(self.sequences))
 
     def value(self, column: str) -> float:
         return float(self.features.values[self.positions[column]]) if column in self.positions else math.nan
 
     def named(self) -> dict[str, float | None]:
-        values = [int(one) if one.is_integer() else one for one in self.features.values.tolist()]
-        return {
-            name: None if math.isnan(one) else one for name, one in zip(self.positions, values, strict=True)
-        }
+        values = self.features.values.tolist()
+        return {name: _cell(value) for name, value in zip(self.positions, values, strict=True)}
 
     def labels(self) -> dict[str, str]:
         return {"case": self.case, "mask": self.mask, "region": self.request.region}
@@ -47,24 +45,31 @@ def _positions(settings: FeatureSettings, sequences: tuple[str, ...]) -> dict[st
     return {name: index for index, name in enumerate(settings.columns(sequences))}
 
 
+def _cell(value: float) -> float | None:
+    if math.isnan(value):
+        return None
+    return int(value) if value.is_integer() else value
+
+
 def case_rows(found: Sequence[CaseFeatures]) -> list[dict[str, Any]]:
-    return [one.labels() | {"missing_reason": one.features.reason} | one.named() for one in found]
+    return [case.labels() | {"missing_reason": case.features.reason} | case.named() for case in found]
 
 
 def slice_rows(found: Sequence[CaseFeatures]) -> list[dict[str, Any]]:
-    return [one.labels() | row for one in found for row in one.features.slices]
+    return [case.labels() | row for case in found for row in case.features.slices]
 
 
 def columns_of(found: Sequence[CaseFeatures]) -> list[str]:
-    kinds = {tuple(one.sequences): one for one in found}
-    return list({name: None for one in kinds.values() for name in one.positions})
+    # Cases with the same sequences have the same columns.
+    examples = {tuple(case.sequences): case for case in found}
+    return list(dict.fromkeys(name for case in examples.values() for name in case.positions))
 
 
-def by_sequence(one: CaseFeatures) -> list[dict[str, Any]]:
+def by_sequence(case: CaseFeatures) -> list[dict[str, Any]]:
     """A row for each feature, with a column for each sequence."""
     rows: dict[str, dict[str, Any]] = {}
     titles = {**ROLE_TITLES, "fused": "Fused"}
-    for column, value in one.named().items():
+    for column, value in case.named().items():
         source, _, name = column.partition("_")
         if source in titles:
             rows.setdefault(name, {"Feature": name})[titles[source]] = value
@@ -73,15 +78,18 @@ def by_sequence(one: CaseFeatures) -> list[dict[str, Any]]:
 
 def features_headline(found: Sequence[CaseFeatures], asked: int) -> str:
     """`asked` is the number of cases that were chosen."""
-    first, whole = found[0], sum(not one.features.reason for one in found)
+    first = found[0]
     mask = "the reference" if first.mask == REFERENCE_MASK else f"{first.mask}'s"
     what = (
         f"{len(columns_of(found)):,} {first.request.entry.title.lower()} features of the "
         f"{STRUCTURE_TITLES[first.request.region].lower()}, in {mask} mask"
     )
     if asked > 1:
-        return f"{whole:,} of {asked:,} cases have {what}s."
+        complete = [case for case in found if not case.features.reason]
+        return f"{len(complete):,} of {asked:,} cases have {what}s."
     if first.features.reason:
         return f"{first.case} has missing values. {first.features.reason}"
     lesions = first.named().get("lesion_count")
-    return f"{first.case} has {what}." + ("" if lesions is None else f" Lesions counted: {lesions}.")
+    if lesions is None:
+        return f"{first.case} has {what}."
+    return f"{first.case} has {what}. Lesions counted: {lesions}."

@@ -63,9 +63,10 @@ _GROUPS = {"glrlm": "streaks", "glszm": "patches", "gldm": "neighbourhoods"}
 _EMPHASIS = re.compile(
     r"(Short|Long|Small|Large)?(?:Run|Area|Dependence)?(?:(Low|High)GrayLevel)?(?:Run|Zone)?Emphasis"
 )
-_FAMILY = re.compile(
-    r"(?:(.*)_)?(shape|firstorder|glcm|glrlm|glszm|gldm|ngtdm|network)_(\w+)|(.+_(?:level|sigma|distance)[\w-]+?)_()([A-Z]\w+)"
+_WITH_FAMILY = re.compile(
+    r"(?:(?P<image>.*)_)?(?P<family>shape|firstorder|glcm|glrlm|glszm|gldm|ngtdm|network)_(?P<measure>\w+)"
 )
+_OF_WAVELET_SET = re.compile(r"(?P<image>.+_(?:level|sigma|distance)[\w-]+?)_(?P<measure>[A-Z]\w+)")
 _PARTS = (
     (r"original", ""),
     (r"log-sigma-(\d+)-0-mm-3D", r"blobs of \1 mm"),
@@ -80,21 +81,29 @@ _PARTS = (
 
 def plain_name(column: str) -> str:
     """Such as 'T1ce, blobs of 3 mm: mean brightness'. Names of other kinds only lose their underscores."""
-    if not (match := _FAMILY.fullmatch(column)):
+    match = _WITH_FAMILY.fullmatch(column) or _OF_WAVELET_SET.fullmatch(column)
+    if match is None:
         return column.replace("_", " ")
-    prefix, family, measure = match.groups()[:3] if match[2] else match.groups()[3:]
-    words = []
-    for part in (prefix or "").split("_"):
-        rule = next(((pattern, text) for pattern, text in _PARTS if re.fullmatch(pattern, part)), None)
-        words.append(re.sub(*rule, part) if rule else ROLE_TITLES.get(part, part))
-    where = " ".join(filter(None, words))
-    return f"{where}: {_measure(family, measure)}" if where else _measure(family, measure).capitalize()
+    measure = _measure(match.groupdict().get("family", ""), match["measure"])
+    words = [_image_words(part) for part in (match["image"] or "").split("_")]
+    image = " ".join(word for word in words if word)
+    return f"{image}: {measure}" if image else measure.capitalize()
+
+
+def _image_words(part: str) -> str:
+    for pattern, words in _PARTS:
+        if match := re.fullmatch(pattern, part):
+            return match.expand(words)
+    return ROLE_TITLES.get(part, part)
 
 
 def _measure(family: str, name: str) -> str:
     spelt = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower().replace("gray", "grey")
-    if not (groups := _GROUPS.get(family)):
-        return f"{spelt} (NGTDM)" if family == "ngtdm" else _MEASURES.get(name, spelt)
+    if family == "ngtdm":
+        return f"{spelt} (NGTDM)"
+    if family not in _GROUPS:
+        return _MEASURES.get(name, spelt)
+    groups = _GROUPS[family]
     if emphasis := _EMPHASIS.fullmatch(name):
         size, level = emphasis.groups()
         kind = [(size or "").lower(), {"Low": "dark", "High": "bright"}.get(level, "")]

@@ -41,24 +41,21 @@ def learning_curve(curve: Sequence[Mapping[str, float]]) -> Figure:
 
 def rate_sensitivity(trials: Trials) -> Figure:
     """Figure 5 of the spectral-spatial paper: trainings that differ in nothing but the learning rate."""
-    swept = sorted(
-        (one for one in trials if one["only_rate_changed"]), key=lambda one: one["values"][LEARNING_RATE]
-    )
-    traces = [
-        line(
-            f"Rate {trial['values'][LEARNING_RATE]:g}{' (diverged)' * trial['diverged']}",
-            range(1, len(trial["curve"]) + 1),
-            trial["curve"],
-            colour,
-        )
-        for trial, colour in zip(swept, _RATE_COLOURS, strict=False)
-    ]
+    swept = [trial for trial in trials if trial["only_rate_changed"]]
+    swept.sort(key=lambda trial: trial["values"][LEARNING_RATE])
+    traces = []
+    for trial, colour in zip(swept, _RATE_COLOURS, strict=False):
+        name = f"Rate {trial['values'][LEARNING_RATE]:g}"
+        if trial["diverged"]:
+            name += " (diverged)"
+        traces.append(line(name, range(1, len(trial["curve"]) + 1), trial["curve"], colour))
     epochs = max(len(trial["curve"]) for trial in trials)
     return figure(traces, _epoch_axis(epochs), titled("Validation Dice", rangemode="tozero"), showlegend=True)
 
 
 def trials_by_rate(trials: Trials) -> Figure:
-    rates, scores = [one["values"][LEARNING_RATE] for one in trials], [one["score"] for one in trials]
+    rates = [trial["values"][LEARNING_RATE] for trial in trials]
+    scores = [trial["score"] for trial in trials]
     names = [f"Trial {number}" for number in range(1, len(trials) + 1)]
     points = line("", rates, scores, ACCENT, mode="markers", text=names, marker={"size": 9, "color": ACCENT})
     return figure(

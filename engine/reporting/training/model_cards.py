@@ -5,6 +5,7 @@ from html import escape
 from typing import Any
 
 from engine.learning.cards import Card
+from engine.wording import counted
 
 
 def dice_text(dice: Mapping[str, float]) -> str:
@@ -13,11 +14,12 @@ def dice_text(dice: Mapping[str, float]) -> str:
 
 def card_facts(card: Card) -> dict[str, str]:
     minutes = card.training_seconds / 60
+    digits = 1 if minutes < 10 else 0
     facts = {
-        "Validation Dice": f"{dice_text(card.validation_dice)} (n = {len(card.validation_cases)})",
-        "Trained on": f"{len(card.training_cases):,} cases; {card.preset} preset, seed {card.seed}",
+        "Validation Dice": f"{dice_text(card.validation_dice)} (n = {card.validation_count})",
+        "Trained on": f"{counted(card.training_count, 'case')}; {card.preset} preset, seed {card.seed}",
         "Fine-tuned from": card.fine_tuned_from,
-        "Budget": f"{card.steps:,} steps; {minutes:.{int(minutes < 10)}f} minutes on {card.hardware}",
+        "Budget": f"{card.steps:,} steps; {minutes:.{digits}f} minutes on {card.hardware}",
         "Weights": f"Those of epoch {card.best_epoch}; version {card.version}",
         "Data": card.data_terms,
     }

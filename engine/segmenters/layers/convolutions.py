@@ -18,10 +18,8 @@ class Layers(nn.Sequential):
     def forward(self, features: Tensor) -> Tensor:
         layers: list[Any] = list(self)
         while layers:
-            layer, norm = layers.pop(0), layers[0] if layers else None
-            if isinstance(norm, nn.BatchNorm2d | nn.BatchNorm3d) and not (
-                norm.training or torch.is_grad_enabled()
-            ):
+            layer = layers.pop(0)
+            if layers and _can_fold(layers[0]):
                 norm = layers.pop(0)
                 statistics = norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
                 weight, bias = fuse_conv_bn_weights(layer.weight, layer.bias, *statistics)
@@ -32,13 +30,20 @@ class Layers(nn.Sequential):
         return features
 
 
+def _can_fold(layer: nn.Module) -> bool:
+    is_norm = isinstance(layer, nn.BatchNorm2d | nn.BatchNorm3d)
+    return is_norm and not layer.training and not torch.is_grad_enabled()
+
+
 def convolution(
     dims: int, inputs: int, outputs: int, kernel: int = 3, *, stride: int = 1, normalised: bool = True
 ) -> nn.Sequential:
-    """With batch normalisation, and no activation."""
+    """A convolution with batch normalisation, and no activation."""
     conv, norm = (nn.Conv2d, nn.BatchNorm2d) if dims == 2 else (nn.Conv3d, nn.BatchNorm3d)
     layer = conv(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=not normalised)
-    return Layers(layer, *([norm(outputs, momentum=0.05)] if normalised else []))
+    if normalised:
+        return Layers(layer, norm(outputs, momentum=0.05))
+    return Layers(layer)
 
 
 def activated(layers: nn.Sequential) -> nn.Sequential:
@@ -71,7 +76,7 @@ class Residual(nn.Module):
 
 
 def laid_out(inputs: Tensor, multiple: int) -> Tensor:
-    """Filled up with zeros to sides that are multiples, and with channels last, which CPUs like."""
+    """The inputs, padded to sides that are multiples, and with channels last, which CPUs like."""
     batch, channels, *sides = inputs.shape
     whole = inputs.new_zeros(batch, *(side + -side % multiple for side in sides), channels).movedim(-1, 1)
     trimmed(whole, sides).copy_(inputs)

@@ -45,7 +45,8 @@ class Adjacency:
 
     def _matrix(self, values: Tensor) -> Tensor:
         nodes = torch.arange(self.node_count + 1, device=values.device)
-        starts, size = torch.searchsorted(self.edges[0].contiguous(), nodes), (self.node_count,) * 2
+        starts = torch.searchsorted(self.edges[0].contiguous(), nodes)
+        size = (self.node_count,) * 2
         with warnings.catch_warnings(action="ignore"):  # "CSR support is in beta"
             return torch.sparse_csr_tensor(starts, self.edges[1], values, size, check_invariants=False)
 
@@ -93,11 +94,11 @@ class SageLayer(nn.Module):
         )
 
     def forward(self, states: Tensor, graph: Adjacency) -> Tensor:
-        result: Tensor = (
-            self.conv(states, graph.by_target)
-            if self.pool is None
-            else self.conv((self.pool(states).relu(), states), graph.for_pooling)
-        )
+        result: Tensor
+        if self.pool is None:
+            result = self.conv(states, graph.by_target)
+        else:
+            result = self.conv((self.pool(states).relu(), states), graph.for_pooling)
         return result
 
 
@@ -122,7 +123,8 @@ class Stage(nn.Module):
         self, inputs: int, classes: int, kinds: Sequence[LayerKind], settings: StageSettings
     ) -> None:
         super().__init__()
-        width, self.residual = settings.width, settings.residual
+        width = settings.width
+        self.residual = settings.residual
         self.embed = nn.Sequential(nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width))
         self.layers = nn.ModuleList(
             SageLayer(width, settings.pool_width, settings.aggregator)

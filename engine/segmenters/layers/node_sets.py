@@ -54,8 +54,11 @@ class Nodes:
         edges = example[f"{name}.edges"].long()
         if kept is not None:
             edges, _ = subgraph(kept, edges, relabel_nodes=True, num_nodes=len(features))
-            features, centroids, tally = features[kept], centroids[kept], tally[kept]
-        features, tally = features.float(), tally.float()
+            features = features[kept]
+            centroids = centroids[kept]
+            tally = tally[kept]
+        features = features.float()
+        tally = tally.float()
         sizes = tally.sum(1)
         if contrast:
             features = contrast(

@@ -24,7 +24,8 @@ class SliceGraph(nn.Module):
         self, inputs: int, outputs: int, kind: Literal["spectral", "spatial"], side: int, dropout: float
     ) -> None:
         super().__init__()
-        self.side, self.dropout = side, nn.Dropout(dropout)
+        self.side = side
+        self.dropout = nn.Dropout(dropout)
         self.first, self.second = (
             ChebyshevLayer(*widths, K=2) if kind == "spectral" else _MeanSage(*widths)
             for widths in ((inputs, _HIDDEN), (_HIDDEN, outputs))

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,13 +10,14 @@ from functools import lru_cache
 from pathlib import Path
 
 import engine
-from db.files import home
+from db.files import home, remove_folder, write_whole
 from engine.errors import InputError, unknown_name
 from engine.imaging.naming import SEQUENCES, missing_sequences
+from engine.imaging.tumour_types import TumourType, tumour_type_of
 from engine.imaging.volume import REGIONS
-from engine.learning.cards import CARD_FILE, Card, read_card
+from engine.learning.cards import CARD_FILE, Card, read_card_and_patients
 from engine.segmenters.registry import ARCHITECTURES, CONSENSUS, architecture
-from engine.workflows.models.seen import SeenPatients
+from engine.workflows.models.seen import SeenPatients, forget_patients, recall_patients, remember_patients
 
 PRETRAINED = Path(engine.__file__).with_name("pretrained")
 RESULTS_FILE = PRETRAINED / "test-results.json"
@@ -32,7 +34,7 @@ class Model:
     summary: str
     sequences: tuple[str, ...] = ()
     needs_all: bool = False
-    tumour_types: tuple[str, ...] = ()
+    tumour_types: tuple[TumourType, ...] = ()
     """Those that it was trained on, if that is known."""
     regions: tuple[str, ...] = tuple(REGIONS)
     trained: "ModelFolder | None" = None
@@ -52,17 +54,30 @@ class Model:
 
     @property
     def cards(self) -> list[Card]:
-        return [one.trained.card for one in (self, *self.members) if one.trained]
+        return [trained.card for trained in self._folders]
 
     @property
     def seen(self) -> list[SeenPatients]:
         """The records that this home has of its training patients, for `seen_by`."""
-        return [SeenPatients(card.fingerprints, card.seen_cases) for card in self.cards]
+        return [record for record in self._records() if record]
 
     @property
     def overlap_unknown(self) -> bool:
         """True if it was trained elsewhere, so that it may have seen patients who are not in `seen`."""
-        return False
+        return None in self._records()
+
+    @property
+    def _folders(self) -> list["ModelFolder"]:
+        return [model.trained for model in (self, *self.members) if model.trained]
+
+    def _records(self) -> list[SeenPatients | None]:
+        records: list[SeenPatients | None] = []
+        for trained in self._folders:
+            if trained.listed_patients:
+                records.append(trained.listed_patients)
+            else:
+                records += [recall_patients(version) for version in trained.card.lineage]
+        return records
 
     def obstacle(self, case_name: str, sequences: Collection[str]) -> str | None:
         """Why it cannot segment a case that has these sequences."""
@@ -77,6 +92,12 @@ class Model:
 class ModelFolder:
     folder: Path
     card: Card
+    listed_patients: SeenPatients | None = None
+    """Those on a card of format 1."""
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.folder.parent == PRETRAINED
 
 
 def runnable_models() -> dict[str, Model]:
@@ -85,7 +106,37 @@ def runnable_models() -> dict[str, Model]:
     models[CONSENSUS] = _consensus_of(tuple(models.values()))
     cards = sorted(home().glob(f"models/[!.]*/{CARD_FILE}"), key=lambda card: card.stat().st_mtime)
     own = _models_in([card.parent for card in cards])
-    return models | {name: model for name, model in own.items() if name not in models}
+    for name, model in own.items():
+        if model.trained:
+            _take_patients_off_card(model.trained)
+        models.setdefault(name, model)
+    return models
+
+
+def _take_patients_off_card(trained: ModelFolder) -> None:
+    """Makes a folder with a card of format 1 safe to pass on."""
+    if trained.listed_patients is None:
+        return
+    path = trained.folder / CARD_FILE
+    try:
+        remember_patients(trained.card.version, trained.listed_patients)
+        before = path.stat()
+        write_whole(path, trained.card.to_json().encode())
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # models are listed by age
+    except OSError as error:
+        logging.getLogger(__name__).warning("%s still names its patients: %s", path, error)
+
+
+def remove_trained(model: Model) -> None:
+    """Removes its folder, and the records of patients that no other model needs."""
+    if model.trained is None:
+        return
+    remove_folder(model.trained.folder)
+    needed = {
+        version for other in runnable_models().values() for card in other.cards for version in card.lineage
+    }
+    for version in set(model.trained.card.lineage) - needed:
+        forget_patients(version)
 
 
 def is_shipped(name: str) -> bool:
@@ -143,15 +194,22 @@ def _model_in(folder: Path) -> Model:
 
 @lru_cache(maxsize=256)
 def _read_model(folder: Path, *_: int) -> Model:
-    card = read_card(folder)
+    card, listed = read_card_and_patients(folder)
     kind = architecture(card.architecture)
-    trained, types = ModelFolder(folder, card), tuple(card.tumour_types) or (kind.tumour_type,)
+    patients = SeenPatients(listed.fingerprints, listed.names) if listed else None
     return Model(
-        folder.name, card.version, kind.summary, kind.sequences, kind.needs_all, types, kind.regions, trained
+        name=folder.name,
+        version=card.version,
+        summary=kind.summary,
+        sequences=kind.sequences,
+        needs_all=kind.needs_all,
+        tumour_types=tuple(map(tumour_type_of, card.tumour_types)) or (kind.tumour_type,),
+        regions=kind.regions,
+        trained=ModelFolder(folder, card, patients),
     )
 
 
 def _consensus_of(members: tuple[Model, ...]) -> Model:
     version = hashlib.sha256(repr([member.key for member in members]).encode()).hexdigest()[:12]
     summary = "The weighted mean of the shipped models that can run on a case"
-    return Model(CONSENSUS, version, summary, SEQUENCES, tumour_types=("glioma",), members=members)
+    return Model(CONSENSUS, version, summary, SEQUENCES, tumour_types=(TumourType.GLIOMA,), members=members)

@@ -7,6 +7,7 @@ the folders that people pass on. Only the records of shipped models, whose data 
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -50,7 +51,7 @@ def recall_patients(version: str) -> SeenPatients | None:
     for folder in (SHIPPED_RECORDS, home() / SEEN_FOLDER):
         path = folder / _file_name(version)
         if path.exists():
-            return _read_record(path)
+            return _read_record(path, path.stat().st_mtime_ns)
     return None
 
 
@@ -62,7 +63,8 @@ def _file_name(version: str) -> str:
     return f"{quote(version, safe='')}.json"  # a card may come from anyone
 
 
-def _read_record(path: Path) -> SeenPatients:
+@lru_cache(maxsize=256)
+def _read_record(path: Path, _modified: int) -> SeenPatients:
     try:
         fields = json.loads(path.read_bytes())
         return SeenPatients(fields["fingerprints"], set(fields["names"]))

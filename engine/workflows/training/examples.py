@@ -32,17 +32,26 @@ class ExampleFiles(Sequence[Example]):
 
 def cached_examples(row: StoredCase, segmenter: TrainableSegmenter, views: int, seed: int) -> ExampleFiles:
     """The case as it is, then augmented views. They lie in its folder, and are deleted with it."""
-    paths, prepared = [], None
+    paths = []
+    prepared = None
     for view in range(views):
+        is_augmented = view > 0
         key = digest(
-            [segmenter.example_settings, seed if view else 0, row.reference_digest, PREPARATION_VERSION]
+            [
+                segmenter.example_settings,
+                seed if is_augmented else 0,
+                row.scan_digest,
+                row.reference_digest,
+                PREPARATION_VERSION,
+            ]
         )
-        paths.append(cases.folder_of(row) / f"example-{key}-{view}.safetensors")
-        if not paths[-1].exists():
+        path = cases.folder_of(row) / f"example-{key}-{view}.safetensors"
+        if not path.exists():
             prepared = prepared or prepare(load_case(row))
-            rng = np.random.default_rng([seed, view, int(row.scan_digest, 16)]) if view else None
-            tensors = {name: value.contiguous() for name, value in segmenter.example(prepared, rng).items()}
-            write_whole(paths[-1], save(tensors))
+            rng = np.random.default_rng([seed, view, int(row.scan_digest, 16)]) if is_augmented else None
+            example = segmenter.example(prepared, rng)
+            write_whole(path, save({name: tensor.contiguous() for name, tensor in example.items()}))
+        paths.append(path)
     return ExampleFiles(paths)
 
 

@@ -9,10 +9,10 @@ from engine.errors import InputError
 from engine.learning.cards import flattened
 from engine.learning.loop import DivergedError
 from engine.learning.search import COMMON_SPACE, next_wave, opening_trials
-from engine.segmenters.registry import architecture
+from engine.segmenters.loading import family_of
 from engine.workflows.jobs.parallel import spread
 from engine.workflows.progress import Log, Progress, part_of, silent, unlogged
-from engine.workflows.training.run import Fitting
+from engine.workflows.training.fitting import Fitting
 from engine.workflows.training.store import (
     SHORT_TRIALS,
     Run,
@@ -30,31 +30,32 @@ def tune_model(
     check_request("searches", request)
     short = replace(request, changes={**SHORT_TRIALS, **request.changes})
     with sole_worker("searches", request.model_name):
-        start, earlier = Fitting(short), list_runs("searches").get(request.model_name)
+        start = Fitting(short)
+        identity = start.identity()
+        earlier = list_runs("searches").get(request.model_name)
         done = earlier.done if earlier else []
-        if done and done[0]["search"] != start.identity():
+        if done and done[0]["search"] != identity:
             raise InputError(
                 f"There is a search named '{request.model_name}' with other settings or cases. "
                 "Choose another name."
             )
-        space = {**COMMON_SPACE, **getattr(architecture(start.architecture).family(), "SEARCH_SPACE", {})}
+        space = COMMON_SPACE | getattr(family_of(start.architecture), "SEARCH_SPACE", {})
         settings = flattened(start.settings)
-        first = {key: settings[key] for key in space}
+        starting_values = {key: settings[key] for key in space}
         run = Run("searches", request, max(trials, len(done)), done)
         run.save()
-        while (number := len(done)) < trials:
-            wave = next_wave(space, first, done, request.seed)[: trials - number]
-            within = part_of(progress, number / len(wave), trials / len(wave))
+        while len(done) < trials:
+            wave = next_wave(space, starting_values, done, request.seed)[: trials - len(done)]
+            within = part_of(progress, len(done) / len(wave), trials / len(wave))
             # Here they take turns, since a training uses every core.
-            for values, outcome in spread(
+            outcomes = spread(
                 partial(_trial, short), wave, lambda _: "A trial", "Trial", within, most_processes=0
-            ):
+            )
+            for values, outcome in outcomes:
                 if isinstance(outcome, InputError):
                     raise outcome
-                only_rate = len(done) < len(opening_trials(first))
-                done.append(
-                    {"search": start.identity(), "values": values, "only_rate_changed": only_rate, **outcome}
-                )
+                only_rate = len(done) < len(opening_trials(starting_values))
+                done.append({"search": identity, "values": values, "only_rate_changed": only_rate, **outcome})
                 run.save()
                 tried = ", ".join(f"{key}={value:g}" for key, value in values.items())
                 log(f"Trial {len(done)} of {trials}: validation {outcome['score']:.3f} with {tried}")
@@ -62,7 +63,8 @@ def tune_model(
 
 
 def _trial(request: TrainingRequest, values: Mapping[str, float], progress: Progress) -> dict[str, Any]:
-    fitting, diverged = Fitting(request, values), False
+    fitting = Fitting(request, values)
+    diverged = False
     try:
         list(fitting.epochs(progress))
     except DivergedError:

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from db.files import data_dir, home, remove_folder, write_whole
 from engine.errors import InputError
 from engine.segmenters.registry import ARCHITECTURES
+from engine.workflows.cases.store import StoredCase
 from engine.workflows.models.catalogue import require_free_name
 from engine.workflows.models.runnable import ModelFolder, find_model, require_safe_name, safe_name
 from engine.workflows.training.splits import split_cohorts
@@ -57,8 +58,14 @@ class TrainingRequest:
         if parent := self.parent():
             return parent.card.architecture
         if self.model not in ARCHITECTURES and (data_dir("models") / safe_name(self.model)).exists():
-            raise InputError(f"{self.model} is a trained model. To go on from its weights, add --fine-tune.")
+            raise InputError(
+                f"{self.model} is a trained model. To go on from its weights, fine-tune it (--fine-tune)."
+            )
         return self.model
+
+    def split(self) -> tuple[list[StoredCase], list[StoredCase]]:
+        """The cases to train on, and those to validate on."""
+        return split_cohorts(self.cohorts, self.seed, self.architecture())
 
 
 @dataclass(frozen=True)
@@ -91,18 +98,22 @@ def best_request(search: Run) -> TrainingRequest:
 
 
 def check_request(kind: Kind, request: TrainingRequest) -> None:
-    """All that can be checked without loading the model."""
-    (require_free_name if kind == "training" else require_safe_name)(request.model_name)
-    split_cohorts(request.cohorts, request.seed, request.architecture())
+    """Checks all that can be checked without loading the model."""
+    if kind == "training":
+        require_free_name(request.model_name)
+    else:
+        require_safe_name(request.model_name)
+    request.split()
 
 
 def list_runs(kind: Kind) -> dict[str, Run]:
-    """By name. A training is listed until it has finished; a search stays."""
+    """The runs by name. A training is listed until it has finished; a search stays."""
     runs = {}
     for path in sorted(home().glob(f"{kind}/*/{_RUN_FILE}"), key=lambda path: path.parent.name):
         with suppress(FileNotFoundError):  # it has just finished
             fields = json.loads(path.read_bytes())
-            runs[path.parent.name] = Run(**fields | {"request": TrainingRequest(**fields["request"])})
+            fields["request"] = TrainingRequest(**fields["request"])
+            runs[path.parent.name] = Run(**fields)
     return runs
 
 

@@ -1,7 +1,5 @@
 """One model: what it is, how it was made, and what can be done with it."""
 
-import json
-from dataclasses import asdict
 from html import escape
 
 import streamlit as st
@@ -34,6 +32,8 @@ def model_card(model: Model) -> None:
             "By each member's Dice on its validation cases. A family of models shares one vote."
         )
         facts["Uncertainty"] = "The entropy of the mean probability, as an overlay in Compare."
+    if model.overlap_unknown:
+        facts["Training overlap"] = "Unknown. It was trained elsewhere, and may have seen your patients."
     if model.trained:
         _trained_card(model.name, model.trained, facts)
     else:
@@ -45,14 +45,14 @@ def model_card(model: Model) -> None:
 
 
 def _trained_card(name: str, trained: ModelFolder, facts: dict[str, str]) -> None:
-    card, curve = trained.card, read_curve(trained.folder)
+    card = trained.card
+    curve = read_curve(trained.folder)
     left, right = st.columns(2, gap="large")
     with left:
         st.html(facts_html(facts | card_facts(card)))
         with st.container(horizontal=True):
-            text = json.dumps(asdict(card), indent=2)
             st.download_button(
-                "Download card", text, f"{name}-card.json", "application/json", on_click="ignore"
+                "Download card", card.to_json(), f"{name}-card.json", "application/json", on_click="ignore"
             )
             if curve:
                 download_rows("Download curve", curve, f"{name}-curve")

@@ -14,6 +14,7 @@ from engine.wording import counted
 from engine.workflows.cases.store import StoredCase
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.supervoxels import store as supervoxel_lab
+from engine.workflows.supervoxels.jobs import SupervoxelTask
 from engine.workflows.supervoxels.store import GRAPH, MEASURES, PICTURE
 from pages.widgets.charts import chart, download_rows
 from pages.widgets.job_progress import offer_job
@@ -24,17 +25,18 @@ ALPHAS = (0.1, 0.2, 0.4, 0.6, 0.8, 0.95)
 _COLOURS = {METHODS[name]: colour for name, colour in tables.METHOD_COLOURS.items()}
 _NOT_YET = "Nothing has been computed for these settings yet."
 _ACHIEVABLE = (
-    "Achievable Dice is the best that any model could score by choosing whole "
-    "supervoxels. Boundary recall is "
-    "the share of the reference's outline that lies on a supervoxel's border."
+    "Achievable Dice is the best that any model could score by choosing whole supervoxels. "
+    "Boundary recall is the share of the reference's outline that lies on a supervoxel's border."
 )
 _PAPER = (
-    "The paper's four measures; lower is better, and its table 1 is in square "
-    "brackets. Homogeneity is the variance "
-    "of standardised intensity. It and the moment of inertia leave out supervoxels "
-    "beyond 1.5 interquartile ranges. "
+    "The paper's four measures; lower is better, and its table 1 is in square brackets. "
+    "Homogeneity is the variance of standardised intensity. "
+    "It and the moment of inertia leave out supervoxels beyond 1.5 interquartile ranges. "
     "The paper gives no units, and by its own formula a moment near 1 would mean two or three voxels."
 )
+
+ByCut = dict[Cut, list[dict[str, Any]]]
+"""Each cut's values on the same cases."""
 
 
 @dataclass(frozen=True)
@@ -43,46 +45,50 @@ class Lab:
     methods: Sequence[str]
     k: int
 
-    def results(self, kind: str, cuts: Sequence[Cut], action: str) -> dict[Cut, list[dict[str, Any]]]:
-        """Of the cases that have all the cuts. It offers to compute the others."""
+    def results(self, kind: str, cuts: Sequence[Cut], action: str) -> ByCut:
+        """The values of the cases that have all the cuts. It offers to compute the others."""
         stored = supervoxel_lab.stored(kind, self.cases, cuts)
-        done = {case.id: case.name for case in self.cases if all((case.id, cut) in stored for cut in cuts)}
-        waiting = [case.id for case in self.cases if case.id not in done]
-        offer_job(
-            "supervoxels",
-            action + f" on {counted(len(waiting), 'case')}" * (len(self.cases) > 1),
-            partial(jobs.submit_cuts, kind, waiting, cuts) if waiting else None,
-        )
-        return {
-            cut: [{"case": name} | stored[case, cut] for case, name in done.items()] for cut in cuts if done
-        }
+        done = [case for case in self.cases if all((case.id, cut) in stored for cut in cuts)]
+        waiting = [case.id for case in self.cases if case not in done]
+        if len(self.cases) > 1:
+            action += f" on {counted(len(waiting), 'case')}"
+        submit = partial(jobs.submit, SupervoxelTask(kind, waiting, cuts)) if waiting else None
+        offer_job(SupervoxelTask.kind, action, submit)
+        if not done:
+            return {}
+        return {cut: [{"case": case.name} | stored[case.id, cut] for case in done] for cut in cuts}
 
-    @property
-    def measure(self) -> str:
-        return (
-            "achievable_dice_wt"
-            if any(case.reference_volumes_ml.get("WT") for case in self.cases)
-            else "homogeneity"
-        )
+    def scope(self, results: ByCut) -> str:
+        return tables.scope_of(_cases_of(results), len(self.cases))
 
 
-def _download(results: dict[Cut, list[dict[str, Any]]], name: str) -> None:
-    rows = [
-        {
-            "case": one["case"],
-            "method": cut.method,
-            "k": cut.k,
-            "alpha": cut.alpha if cut.method == "vccs" else None,
-        }
-        | one
-        for cut, by_case in results.items()
-        for one in by_case
-    ]
+def _cases_of(results: ByCut) -> list[dict[str, Any]]:
+    return next(iter(results.values()))
+
+
+def _main_measure(results: ByCut) -> str:
+    has_tumour = any("achievable_dice_wt" in values for values in _cases_of(results))
+    return "achievable_dice_wt" if has_tumour else "homogeneity"
+
+
+def _explain(explanation: str, results: ByCut) -> None:
+    count = len(_cases_of(results))
+    if count > 1:
+        explanation += f" Means over {count:,} cases, with 95% intervals from five cases up."
+    small_print(explanation)
+
+
+def _download(results: ByCut, name: str) -> None:
+    rows = []
+    for cut, by_case in results.items():
+        settings = {"method": cut.method, "k": cut.k, "alpha": cut.alpha if cut.method == "vccs" else None}
+        rows += [{"case": values["case"]} | settings | values for values in by_case]
     download_rows("Download measures", rows, name)
 
 
-def _choose_measure(lab: Lab) -> str:
-    names = list(dict.fromkeys([lab.measure, *(name for name in tables.MEASURES if name != "seconds")]))
+def _choose_measure(results: ByCut) -> str:
+    main = _main_measure(results)
+    names = [main, *(name for name in tables.MEASURES if name not in (main, "seconds"))]
     return addressed(
         st.selectbox,
         "Measure",
@@ -99,37 +105,33 @@ def _payload(key: str, _case: StoredCase, _measures: dict[Cut, dict[str, float]]
 
 
 def algorithms(lab: Lab) -> str:
-    cuts, kind = [Cut(method, lab.k) for method in lab.methods], PICTURE if len(lab.cases) == 1 else MEASURES
-    if not (results := lab.results(kind, cuts, f"Run {counted(len(cuts), 'algorithm')}")):
+    cuts = [Cut(method, lab.k) for method in lab.methods]
+    kind = PICTURE if len(lab.cases) == 1 else MEASURES
+    results = lab.results(kind, cuts, f"Run {counted(len(cuts), 'algorithm')}")
+    if not results:
         return _NOT_YET
     if kind == PICTURE:
-        measures = {cut: one for cut, [one] in results.items()}
-        viewer(
-            _payload(
-                f"{lab.cases[0].folder} {supervoxel_lab.inputs_of(lab.cases[0])} {measures}",
-                lab.cases[0],
-                measures,
-            )
-        )
+        [case] = lab.cases
+        measures = {cut: values for cut, [values] in results.items()}
+        viewer(_payload(f"{case.folder} {supervoxel_lab.inputs_of(case)} {measures}", case, measures))
     by_method = {cut.method: by_case for cut, by_case in results.items()}
     st.html(table_html(tables.method_rows(by_method, tables.PRACTICAL), _COLOURS))
-    small_print(
-        _ACHIEVABLE + " Means over the cases, with 95% intervals from five cases up." * (len(lab.cases) > 1)
-    )
+    _explain(_ACHIEVABLE, results)
     st.html(table_html(tables.method_rows(by_method, tables.OF_PAPER), _COLOURS))
     small_print(_PAPER)
-    chart(figures.quality_against_time(by_method, _choose_measure(lab)), "quality-against-time")
+    chart(figures.quality_against_time(by_method, _choose_measure(results)), "quality-against-time")
     _download(results, "supervoxels")
-    return tables.lab_headline(by_method)
+    return tables.lab_headline(by_method, lab.scope(results))
 
 
 def _sweep(lab: Lab, setting: str, cuts: dict[Cut, float], explanation: str) -> str:
-    if not (results := lab.results(MEASURES, list(cuts), "Run the sweep")):
+    results = lab.results(MEASURES, list(cuts), "Run the sweep")
+    if not results:
         return _NOT_YET
     by_method: dict[str, dict[float, tables.Results]] = {}
     for cut, value in cuts.items():
         by_method.setdefault(cut.method, {})[value] = results[cut]
-    measure = _choose_measure(lab)
+    measure = _choose_measure(results)
     left, right = st.columns(2, gap="large")
     with left:
         chart(figures.sweep(by_method, setting, measure), "sweep")
@@ -138,15 +140,15 @@ def _sweep(lab: Lab, setting: str, cuts: dict[Cut, float], explanation: str) -> 
             figures.sweep(by_method, setting, "seconds" if setting == "K" else "size_uniformity"),
             "sweep-cost",
         )
-    small_print(explanation)
+    _explain(explanation, results)
     rows = [
         {"Method": METHODS[cut.method], setting: f"{value:,g}"}
-        | tables.method_rows({cut.method: results[cut]}, tables.PRACTICAL)[0]
+        | tables.method_row(cut.method, results[cut], tables.PRACTICAL)
         for cut, value in cuts.items()
     ]
     st.html(table_html(rows, _COLOURS))
     _download(results, f"{setting.lower()}-sweep")
-    return tables.sweep_headline(by_method, setting, lab.measure)
+    return tables.sweep_headline(by_method, setting, _main_measure(results), lab.scope(results))
 
 
 def k_sweep(lab: Lab) -> str:
@@ -167,12 +169,16 @@ def graph(lab: Lab) -> str:
         return _NOT_YET
     controls = st.container(horizontal=True, vertical_alignment="bottom")
     with controls:
-        cut = Cut(addressed(st.selectbox, "Algorithm", lab.methods, "of", format_func=METHODS.get), lab.k)
-    if not (results := lab.results(GRAPH, [cut], "Analyse the graph")):
+        methods = list(dict.fromkeys([*lab.methods, *METHODS]))
+        cut = Cut(addressed(st.selectbox, "Algorithm", methods, "of", format_func=METHODS.get), lab.k)
+    results = lab.results(GRAPH, [cut], "Analyse the graph")
+    if not results:
         return _NOT_YET
     [facts] = results[cut]
     with controls:
-        colourings = [*tables.CENTRALITIES, *(["class"] if facts["classes"] else [])]
+        colourings = list(tables.CENTRALITIES)
+        if facts["classes"]:
+            colourings.append("class")
         colour_by = addressed(st.selectbox, "Colour by", colourings, "colour", format_func=str.capitalize)
         edges = addressed(st.selectbox, "Edges", ["binary", "weighted"], "edges", format_func=str.capitalize)
         flat = addressed(st.selectbox, "Seen", ["In 3-D", "From above (needs no WebGL)"], "seen") != "In 3-D"
@@ -180,7 +186,8 @@ def graph(lab: Lab) -> str:
     with left:
         chart(figures.graph_figure(facts, edges, colour_by, flat=flat), "graph")
     with right:
-        st.html(table_html(rows := tables.graph_rows(facts)))
+        rows = tables.graph_rows(facts)
+        st.html(table_html(rows))
         small_print(tables.graph_notes(facts))
         with st.container(horizontal=True):
             download_rows("Download table", rows, "graph")

@@ -4,6 +4,7 @@ import pytest
 
 from engine.errors import InputError
 from engine.segmenters.loading import load_segmenter
+from engine.workflows.cases.patients import seen_by
 from engine.workflows.models.runnable import runnable_models
 from engine.workflows.training.run import train_model
 from engine.workflows.training.splits import split_cohort
@@ -20,7 +21,7 @@ REQUEST = request_for("spectral-spatial-gnn")
 
 @pytest.fixture
 def cohort(tmp_path):
-    store_phantoms(tmp_path, "train", "val", "test")
+    return store_phantoms(tmp_path, "train", "val", "test")
 
 
 @pytest.mark.parametrize("name", ["spectral-spatial-gnn", "cascade-unet"])
@@ -40,7 +41,8 @@ def test_a_stopped_training_resumes_to_the_same_model(cohort, name):
     assert "Resuming after epoch 2." in lines
     assert (resumed.version, list_runs("training")) == (whole.version, {})
     [card] = resumed.cards
-    assert (card.training_cases, card.validation_cases) == (["train-case"], ["val-case"])
+    assert (card.training_count, card.validation_count) == (1, 1)
+    assert seen_by(resumed.seen, cohort).tolist() == [True, True, False]
     assert card.differs_from_paper["recipe.epochs"].startswith("3 (paper: ")
     assert len((resumed.trained.folder / "curve.csv").read_text().splitlines()) == 4
 
@@ -51,10 +53,13 @@ def test_a_stopped_training_resumes_to_the_same_model(cohort, name):
 
 def test_fine_tuning_starts_from_the_weights_and_remembers_their_patients(cohort):
     request = TrainingRequest("unet-2d", "phantoms", changes={"recipe.epochs": 1}, fine_tune=True)
-    [card], [parent] = train_model(request).cards, runnable_models()["unet-2d"].cards
+    model = train_model(request)
+    shipped = runnable_models()["unet-2d"]
+    [card], [parent] = model.cards, shipped.cards
     assert card.validation_dice["WT"] > 0.7  # after seven steps
     assert card.fine_tuned_from == f"unet-2d {parent.version}"
-    assert card.seen_cases == parent.seen_cases | {"train-case", "val-case"}
+    assert model.seen[:1] == shipped.seen
+    assert seen_by(model.seen, cohort).tolist() == [True, True, False]
     assert card.settings["recipe"]["learning_rate"] < parent.settings["recipe"]["learning_rate"]
     with pytest.raises(InputError, match="a network of another shape"):
         train_model(replace(request, name="narrow", changes={"widths": [8] * 5}))
