@@ -1,28 +1,35 @@
-"""Sorts DICOM files into studies and series by their headers, and has dcm2niix convert a series."""
+"""Sorts DICOM files into studies and series by their headers."""
 
 import struct
-import subprocess
-import tempfile
 import warnings
+import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pydicom
+from pydicom import uid
 from pydicom.errors import BytesLengthException, InvalidDicomError
 
-from engine.errors import InputError
 from engine.imaging.dicom.identity import Identity
-from engine.imaging.dicom.series_roles import Acquisition
-from engine.imaging.formats.archives import Member, copy_out, explained_archive, opened
-from engine.imaging.formats.image_file import MAX_VOXELS
-from engine.imaging.formats.nifti import open_nifti
+from engine.imaging.dicom.series_roles import LEAST_SLICES, Acquisition
+from engine.imaging.formats.archives import Member, explained_archive, opened
 
-_MR_IMAGES = tuple(f"1.2.840.10008.5.1.4.1.1.4{kind}" for kind in ("", ".1", ".4"))
-_UNREADABLE = (InvalidDicomError, BytesLengthException, EOFError, OSError, ValueError, KeyError, struct.error)
-_CONVERSION_SECONDS = 600
+UNREADABLE = (
+    InvalidDicomError,
+    BytesLengthException,
+    EOFError,
+    OSError,
+    ValueError,
+    KeyError,
+    struct.error,
+    zlib.error,
+)
+_MR_IMAGES = (uid.MRImageStorage, uid.EnhancedMRImageStorage, uid.LegacyConvertedEnhancedMRImageStorage)
+_MASK_KINDS = {uid.SegmentationStorage: "DICOM SEG", uid.RTStructureSetStorage: "RTSTRUCT"}
+_MOST_PLANNING_PICTURES = 3
 # All that a segmentation needs to refer to its source. Nothing else of a header is kept.
 _KEPT = (
     "SOPClassUID SOPInstanceUID StudyInstanceUID SeriesInstanceUID FrameOfReferenceUID Modality StudyDate "
@@ -36,82 +43,133 @@ warnings.filterwarnings("ignore", module="pydicom")
 pydicom.config.logger.disabled = True
 
 
-@dataclass
+@dataclass(frozen=True)
 class Series:
+    uid: str
     number: str
+    time: str
+    frame_of_reference: str
     acquisition: Acquisition
-    is_reformat: bool
-    pixels: int
-    members: list[Member] = field(default_factory=list)
-    heights_mm: list[float] = field(default_factory=list)
+    matrix: tuple[int, int]
+    """Rows and columns."""
+    pixel_mm: tuple[float, float]
+    normal: tuple[float, ...]
+    members: list[Member]
+    heights_mm: list[float]
     """Of each slice, along its normal."""
+    planning_pictures: int = 0
+    """How many pictures lay among its slices, and were left out."""
+
+    @property
+    def is_reformat(self) -> bool:
+        return "DERIVED" in self.acquisition.image_type or "REFORMATTED" in self.acquisition.image_type
+
+    @property
+    def order(self) -> tuple[str, str]:
+        """Sorts series as they were scanned. The time settles only a tie, since exports blank or shift it."""
+        return self.number.zfill(9), self.time
+
+    @property
+    def step_mm(self) -> float:
+        """The usual distance between slices."""
+        steps = np.sort(np.diff(sorted(self.heights_mm)))
+        return float(steps[(len(steps) - 1) // 2]) if steps.size else 0.0
+
+    def flaw(self) -> str | None:
+        """Why its slices are not one even stack, as the rest of a sentence that starts with its name."""
+        heights = sorted(self.heights_mm)
+        steps = np.diff(heights)
+        if not steps.size or steps.min() < 0.01:
+            return (
+                "is not one stack of slices: it has one slice, or several in one place, as a time series "
+                "does. Leave it out."
+            )
+        widest = int(steps.argmax())
+        if steps[widest] <= 1.2 * self.step_mm:
+            return None
+        missing = max(round(steps[widest] / self.step_mm) - 1, 1)
+        return (
+            f"has a gap of {steps[widest]:.3g} mm between its slices at {heights[widest]:.1f} and "
+            f"{heights[widest + 1]:.1f} mm, where the others are {self.step_mm:.3g} mm apart: "
+            f"{missing} missing after slice {widest + 1}. Export the whole series again."
+        )
 
 
-@dataclass
+@dataclass(frozen=True)
 class DicomStudy:
     uid: str
     identity: Identity
     date: str
-    series: dict[tuple[Any, ...], Series] = field(default_factory=dict)
+    series: list[Series]
 
 
-def studies_in(members: Iterable[Member]) -> list[DicomStudy]:
-    """Of MR images. Whatever else is among the files is passed over, as is a second copy of a slice."""
+@dataclass(frozen=True)
+class DicomMask:
+    """A SEG or RTSTRUCT file."""
+
+    member: Member
+    title: str
+    identity: Identity
+    references: frozenset[str]
+    """The UIDs of the studies and series that it names."""
+    frames_of_reference: frozenset[str]
+
+
+@dataclass
+class DicomFiles:
+    studies: list[DicomStudy] = field(default_factory=list)
+    masks: list[DicomMask] = field(default_factory=list)
+    other_images: Counter[str] = field(default_factory=Counter)
+    """How many files hold images that are not MR, by their kind."""
+    unreadable: int = 0
+    identities: set[Identity] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class _Image:
+    """What is needed of one file, which is far smaller than its header."""
+
+    member: Member
+    matrix: tuple[int, int]
+    normal: np.ndarray
+    heights_mm: list[float]
+    kind: tuple[str, str]
+    """Its echo and image type: one series may hold two echoes, or magnitude and phase."""
+
+
+def sort_dicom(members: Iterable[Member]) -> DicomFiles:
+    """Files that are not DICOM are passed over, as is a second copy of a slice or a mask."""
+    files = DicomFiles()
     studies: dict[tuple[str, ...], DicomStudy] = {}
-    seen: set[tuple[Any, ...]] = set()
+    images: dict[tuple[Any, ...], list[_Image]] = defaultdict(list)
+    seen = set()
     for member, file in opened(members):
         try:
-            header = _header(file)
-            if header.get("SOPClassUID") not in _MR_IMAGES or "Rows" not in header:
-                continue
-            uid, identity, heights = (
-                str(header.get("StudyInstanceUID", "")),
-                _identity(header),
-                _heights(header),
-            )
-            # One series may hold two echoes, or magnitude and phase.
-            key = (
-                header.get("SeriesInstanceUID"),
-                header.get("SeriesNumber"),
-                header.get("EchoNumbers"),
-                _text(header, "ImageType"),
-            )
-            if (instance := (uid, key, header.get("SOPInstanceUID"), *heights[:1])) in seen:
-                continue
-            series = _series(header)
-        except _UNREADABLE:
+            header = read_header(file)
+            identity = _identity(header)
+            files.identities.add(identity)
+            study_key = (_text(header, "StudyInstanceUID"), identity.patient_id, _text(header, "StudyDate"))
+            key = (study_key, _text(header, "SeriesInstanceUID"), _text(header, "SeriesNumber"))
+            instance = (key, _text(header, "SOPInstanceUID"))
+            sop_class = header.get("SOPClassUID")
+            if sop_class in _MASK_KINDS and instance not in seen:
+                seen.add(instance)
+                files.masks.append(_mask(member, header))
+            elif sop_class in _MR_IMAGES and "Rows" in header:
+                image = _image(member, header)
+                if (instance, image.kind, image.heights_mm[0]) not in seen:
+                    seen.add((instance, image.kind, image.heights_mm[0]))
+                    studies.setdefault(study_key, DicomStudy(study_key[0], identity, study_key[2], []))
+                    images[key].append(image)
+            elif sop_class not in _MASK_KINDS and "Rows" in header:
+                files.other_images[_kind_of_image(header)] += 1
+        except InvalidDicomError:
             continue
-        seen.add(instance)
-        date = _text(header, "StudyDate")
-        study = studies.setdefault((uid, identity.patient_id, date), DicomStudy(uid, identity, date))
-        series = study.series.setdefault(key, series)
-        series.members.append(member)
-        series.heights_mm += heights
-    return list(studies.values())
-
-
-def convert(series: Series, name: str, target: Path) -> None:
-    """Write the series as the .nii file `target`."""
-    import dcm2niix
-
-    _require_one_stack(series, name)
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        copy_out((member, Path(scratch, f"{index}.dcm")) for index, member in enumerate(series.members))
-        # No user's defaults file, sidecar or comment; and the slices stay in the scanner's order.
-        options = ["-g", "i", "-b", "n", "-z", "n", "-c", "", "-x", "i", "-m", "y", "-f", "series"]
-        subprocess.run(
-            [dcm2niix.bin, *options, "-o", scratch, scratch],
-            capture_output=True,  # it prints patients' details
-            timeout=_CONVERSION_SECONDS,
-            check=False,
-        )
-        written = list(Path(scratch).glob("*.nii"))
-        if len(written) != 1 or np.prod(open_nifti(written[0], name).shape[2:]) != len(series.heights_mm):
-            raise InputError(
-                f"{name} does not convert to one volume of {len(series.heights_mm)} slices: a file of it is "
-                "damaged, or its slices differ in size or tilt. Export it again, or leave it out."
-            )
-        written[0].replace(target)
+        except UNREADABLE:
+            files.unreadable += 1
+    _add_series(studies, images)
+    files.studies = list(studies.values())
+    return files
 
 
 def source_headers(series: Series) -> list[dict[str, Any]]:
@@ -125,27 +183,15 @@ def source_headers(series: Series) -> list[dict[str, Any]]:
             setattr(copy, keyword, list(map(stripped, value)) if keyword.endswith("Sequence") else value)
         return copy
 
-    return [stripped(_header(file)).to_json_dict() for _, file in opened(series.members)]
+    return [stripped(read_header(file)).to_json_dict() for _, file in opened(series.members)]
 
 
-def _header(file: IO[bytes]) -> pydicom.Dataset:
+def read_header(file: IO[bytes]) -> pydicom.Dataset:
     with explained_archive("The archive"):
-        start = file.read(132)
-        file.seek(0)
         # Old exports lack the preamble, and start with a tag of group 2 or 8.
-        bare = start[:2] in (b"\x02\0", b"\x08\0")
-        return pydicom.dcmread(file, stop_before_pixels=True, force=bare, defer_size=None)
-
-
-def _text(header: pydicom.Dataset, keyword: str) -> str:
-    value = header.get(keyword) or ""
-    return " ".join(map(str, value)) if isinstance(value, pydicom.multival.MultiValue) else str(value).strip()
-
-
-def _identity(header: pydicom.Dataset) -> Identity:
-    others = (_text(header, keyword) for keyword in ("OtherPatientIDs", "AccessionNumber"))
-    main = (_text(header, keyword) for keyword in ("PatientName", "PatientID", "PatientBirthDate"))
-    return Identity(next(main), next(main), next(main), tuple(" ".join(others).split()))
+        lacks_preamble = file.read(2) in (b"\x02\0", b"\x08\0")
+        file.seek(0)
+        return pydicom.dcmread(file, stop_before_pixels=True, force=lacks_preamble)
 
 
 def frames_of(header: pydicom.Dataset, group: str) -> Iterator[pydicom.Dataset]:
@@ -155,53 +201,124 @@ def frames_of(header: pydicom.Dataset, group: str) -> Iterator[pydicom.Dataset]:
         yield (frame.get(group) or shared.get(group) or [header])[0]
 
 
-def _heights(header: pydicom.Dataset) -> list[float]:
+def _add_series(
+    studies: dict[tuple[str, ...], DicomStudy], images: dict[tuple[Any, ...], list[_Image]]
+) -> None:
+    stacks = []
+    for (study_key, _, _), of_series in images.items():
+        slices = _without_planning_pictures(of_series)
+        by_kind = defaultdict(list)
+        for image in slices:
+            by_kind[image.kind].append(image)
+        stacks += [(studies[study_key], stack, len(of_series) - len(slices)) for stack in by_kind.values()]
+    first_files = opened(stack[0].member for _, stack, _ in stacks)
+    for (study, stack, dropped), (_, file) in zip(stacks, first_files, strict=True):
+        study.series.append(_series(read_header(file), stack, dropped))
+
+
+def _without_planning_pictures(images: list[_Image]) -> list[_Image]:
+    """Scanners put a picture of where the slices lie among them. It has another plane or size."""
+    alike: list[list[_Image]] = []
+    for image in images:
+        group = next((group for group in alike if _are_parallel_and_equal(group[0], image)), None)
+        if group:
+            group.append(image)
+        else:
+            alike.append([image])
+    stack = max(alike, key=lambda group: sum(len(image.heights_mm) for image in group))
+    slices = sum(len(image.heights_mm) for image in stack)
+    others = sum(len(image.heights_mm) for image in images) - slices
+    return stack if slices >= LEAST_SLICES and others <= _MOST_PLANNING_PICTURES else images
+
+
+def _are_parallel_and_equal(first: _Image, second: _Image) -> bool:
+    return first.matrix == second.matrix and float(np.abs(first.normal - second.normal).max()) < 0.02
+
+
+def _text(header: pydicom.Dataset, keyword: str) -> str:
+    value = header.get(keyword) or ""
+    return " ".join(map(str, value)) if isinstance(value, pydicom.multival.MultiValue) else str(value).strip()
+
+
+def _numbers(header: pydicom.Dataset, group: str, *keywords: str) -> list[float]:
+    holder = next(frames_of(header, group))
+    try:
+        return [float(value) for keyword in keywords for value in _text(holder, keyword).split()]
+    except UNREADABLE:
+        return []
+
+
+def _identity(header: pydicom.Dataset) -> Identity:
+    other_numbers = f"{_text(header, 'OtherPatientIDs')} {_text(header, 'AccessionNumber')}"
+    return Identity(
+        name=_text(header, "PatientName"),
+        patient_id=_text(header, "PatientID"),
+        birth_date=_text(header, "PatientBirthDate"),
+        other_numbers=tuple(other_numbers.split()),
+    )
+
+
+def _kind_of_image(header: pydicom.Dataset) -> str:
+    """Only words of the standard, since any other text could name the patient."""
+    sop_class = uid.UID(_text(header, "SOPClassUID"))
+    return sop_class.name.removesuffix(" Storage") if sop_class.keyword else "another kind"
+
+
+def _image(member: Member, header: pydicom.Dataset) -> _Image:
     cosines = next(frames_of(header, "PlaneOrientationSequence")).get("ImageOrientationPatient") or [0] * 6
     normal = np.cross(*np.array(cosines, float).reshape(2, 3))
-    return [
+    heights = [
         float(normal @ np.array(frame.get("ImagePositionPatient") or [0] * 3, float))
         for frame in frames_of(header, "PlanePositionSequence")
     ]
+    kind = (_text(header, "EchoNumbers"), _text(header, "ImageType"))
+    return _Image(member, (header.Rows, header.Columns), normal, heights, kind)
 
 
-def _series(header: pydicom.Dataset) -> Series:
-    def number(group: str, *keywords: str) -> float | None:
-        holder = next(frames_of(header, group))
-        values = " ".join(_text(holder, keyword) for keyword in keywords).split()
-        return float(values[0]) if values else None
+def _series(header: pydicom.Dataset, stack: Sequence[_Image], planning_pictures: int) -> Series:
+    def first_number(group: str, *keywords: str) -> float | None:
+        return next(iter(_numbers(header, group, *keywords)), None)
 
-    image_type = _text(header, "ImageType")
+    heights = [height for image in stack for height in image.heights_mm]
+    pixel_mm = [*_numbers(header, "PixelMeasuresSequence", "PixelSpacing"), 1.0, 1.0]
     acquisition = Acquisition(
-        _text(header, "SeriesDescription") or _text(header, "ProtocolName"),
-        image_type,
-        slices=0,
-        echo_ms=number("MREchoSequence", "EffectiveEchoTime", "EchoTime"),
-        repetition_ms=number("MRTimingAndRelatedParametersSequence", "RepetitionTime"),
-        inversion_ms=number("MRModifierSequence", "InversionTimes", "InversionTime"),
+        description=_text(header, "SeriesDescription") or _text(header, "ProtocolName"),
+        image_type=_text(header, "ImageType"),
+        slices=len(heights),
+        echo_ms=first_number("MREchoSequence", "EffectiveEchoTime", "EchoTime"),
+        repetition_ms=first_number("MRTimingAndRelatedParametersSequence", "RepetitionTime"),
+        inversion_ms=first_number("MRModifierSequence", "InversionTimes", "InversionTime"),
         technique=_text(header, "ScanningSequence"),
         agent="given" if header.get("ContrastBolusAgentSequence") else _text(header, "ContrastBolusAgent"),
     )
-    is_reformat = "DERIVED" in image_type or "REFORMATTED" in image_type
-    return Series(_text(header, "SeriesNumber"), acquisition, is_reformat, header.Rows * header.Columns)
+    return Series(
+        uid=_text(header, "SeriesInstanceUID"),
+        number=_text(header, "SeriesNumber"),
+        time=_text(header, "SeriesTime") or _text(header, "AcquisitionTime"),
+        frame_of_reference=_text(header, "FrameOfReferenceUID"),
+        acquisition=acquisition,
+        matrix=stack[0].matrix,
+        pixel_mm=(pixel_mm[0], pixel_mm[1]),
+        normal=tuple(stack[0].normal.tolist()),
+        members=[image.member for image in stack],
+        heights_mm=heights,
+        planning_pictures=planning_pictures,
+    )
 
 
-def _require_one_stack(series: Series, name: str) -> None:
-    heights: Sequence[float] = sorted(series.heights_mm)
-    if series.pixels * len(heights) > MAX_VOXELS:
-        raise InputError(
-            f"{name} has {series.pixels * len(heights):,} voxels, over the limit of {MAX_VOXELS:,}."
-        )
-    steps = np.diff(heights)
-    if not steps.size or steps.min() < 0.01:
-        raise InputError(
-            f"{name} is not one stack of slices: it has one slice, or several in one place, as a time "
-            "series does. Leave it out."
-        )
-    usual, at = np.sort(steps)[(len(steps) - 1) // 2], int(steps.argmax())
-    if steps[at] > 1.2 * usual:
-        raise InputError(
-            f"{name} has a gap of {steps[at]:.3g} mm between its slices at {heights[at]:.1f} and "
-            f"{heights[at + 1]:.1f} mm, where the others are {usual:.3g} mm apart: "
-            f"{max(round(steps[at] / usual) - 1, 1)} missing after slice "
-            f"{at + 1}. Export the whole series again."
-        )
+def _mask(member: Member, header: pydicom.Dataset) -> DicomMask:
+    # An RTSTRUCT names its series three sequences deep, and a SEG one deep.
+    references = {_text(header, "StudyInstanceUID")}
+    frames = {_text(header, "FrameOfReferenceUID")}
+    holders = [
+        *header.get("ReferencedSeriesSequence", ()),
+        *header.get("ReferencedFrameOfReferenceSequence", ()),
+    ]
+    for holder in holders:
+        for element in holder.iterall():
+            if element.keyword == "SeriesInstanceUID":
+                references.add(str(element.value))
+            elif element.keyword == "FrameOfReferenceUID":
+                frames.add(str(element.value))
+    title = f"{_MASK_KINDS[header.SOPClassUID]} {_text(header, 'SeriesNumber')}".strip()
+    return DicomMask(member, title, _identity(header), frozenset(references - {""}), frozenset(frames - {""}))

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import InputError, unknown_name
@@ -19,12 +19,13 @@ from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.images import data_file_of
 from engine.imaging.formats.labels import Scheme
 from engine.imaging.naming import REFERENCE, ROLE_TITLES, SEQUENCES, suffix_of
-from engine.wording import listed
+from engine.wording import counted, listed
 
 if TYPE_CHECKING:
     from engine.imaging.dicom.series import Series
 
 EXTRACTORS = ("deepbet", "hd-bet", "none")
+TRUSTED = ("scans", "mask", "earlier")
 _UNUSED = "none"
 
 
@@ -66,6 +67,12 @@ class Entry:
         """Whether nothing says what it is. A scout, a brain mask or a spare repeat is known."""
         return self.role is None and self.basis is Basis.NOTHING
 
+    @property
+    def path(self) -> PurePosixPath:
+        """Of a file, as the user knows it. It may name a patient, so it is never stored."""
+        assert self.member is not None
+        return self.member.path
+
     def chosen_as(self, role: str | None) -> "Entry":
         """With the role that the user gave or confirmed. None leaves it out."""
         return replace(self, role=role, basis=Basis.CHOICE, reason="as chosen")
@@ -78,10 +85,14 @@ class Entry:
         """Without its role, which another entry fills better."""
         return replace(self, role=None, spare_for=self.role, reason=reason)
 
+    def ruled_out(self, reason: str) -> "Entry":
+        """Without a role, because of where it lies."""
+        return replace(self, role=None, basis=Basis.LAYOUT, reason=reason)
+
     def on_disk(self, folder: Path) -> NamedFile:
         """The file itself if it can be read where it is, else a copy below `folder`."""
         if self.series:
-            from engine.imaging.dicom.series import convert
+            from engine.imaging.dicom.conversion import convert
 
             path = Path(tempfile.mkdtemp(dir=folder), "image.nii")
             convert(self.series, self.name, path)
@@ -134,6 +145,10 @@ class Choices:
     """The sequence that the reference mask was drawn on."""
     extractor: str | None = None
     """None for the first of `EXTRACTORS`."""
+    trust: frozenset[str] = frozenset()
+    """Which of `TRUSTED` the user vouches for, so that a doubt about them does not stop the case."""
+    omitted: frozenset[str] = frozenset()
+    """The roles that the user wants left empty."""
 
 
 @dataclass(frozen=True)
@@ -150,6 +165,8 @@ class FoundCase:
     folder_name: str = field(default="", repr=False)
     """What a table may call it, where a pseudonym has taken that name's place."""
     choices: Choices = Choices()
+    left_over: tuple[str, ...] = ()
+    """Sentences about the files that were searched with it and belong to no case. See `left_over_notes`."""
 
     def with_role(self, role: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.role == role]
@@ -204,6 +221,11 @@ class FoundCase:
                     spares[str(entry.spare_for)].append(f"{entry.name} ({entry.reason})")
                 elif not preferred:
                     unused[entry.reason or "its name does not say what it is"].append(entry.name)
+            elif entry.role and entry.series and entry.series.planning_pictures:
+                pictures = counted(entry.series.planning_pictures, "picture")
+                unused["not one of its slices, as a planning picture is"].append(
+                    f"{pictures} in {entry.name}"
+                )
         for role, others in spares.items():
             used = " + ".join(entry.name for entry in self.with_role(role))
             text = (
@@ -230,8 +252,16 @@ class FoundCase:
         for role, text in uses.items():
             if role in ROLE_TITLES and not case.problem:
                 case = case._with_choice(role, text)
-        choices = {key.replace("-", "_"): value for key, value in uses.items() if key not in ROLE_TITLES}
-        return replace(case, choices=replace(self.choices, **choices))
+        choices = Choices(
+            grid=uses.get("grid", self.choices.grid),
+            drawn_on=uses.get("drawn-on", self.choices.drawn_on),
+            extractor=uses.get("extractor", self.choices.extractor),
+            trust=self.choices.trust.union(uses.get("trust", "").replace(",", " ").split()),
+            omitted=self.choices.omitted.union(
+                role for role in ROLE_TITLES if uses.get(role, "").casefold() == _UNUSED
+            ),
+        )
+        return replace(case, choices=choices)
 
     def _with_choice(self, role: str, text: str) -> "FoundCase":
         named = []
@@ -268,6 +298,11 @@ class FoundCase:
         return exactly or [entry for entry in self.entries if text in entry.name.casefold()]
 
 
+def left_over_notes(cases: Sequence[FoundCase]) -> list[str]:
+    """What to say, once, of the files that were found with these cases and belong to none."""
+    return list(dict.fromkeys(note for case in cases for note in case.left_over))
+
+
 def hd_bet_path() -> str | None:
     return shutil.which("hd-bet") or shutil.which("hd-bet", path=Path(sys.executable).parent)
 
@@ -275,18 +310,24 @@ def hd_bet_path() -> str | None:
 def parse_uses(texts: list[str] | None) -> dict[str, str]:
     """From texts such as 't1=401' and 'grid=flair'."""
     options = {"grid": SEQUENCES, "drawn-on": SEQUENCES, "extractor": EXTRACTORS}
-    uses = {}
+    uses: dict[str, str] = {}
     for text in texts or ():
         pair = re.fullmatch(r"([\w-]+)=(.+)", text)
         if not pair:
             raise InputError(f"--use takes a pair such as t1=401 or grid=flair, not '{text}'.")
         key = pair[1].lower()
         value = pair[2]
-        if key in options:
+        if key == "trust":
+            trusted = value.lower().replace(",", " ").split()
+            for word in trusted:
+                if word not in TRUSTED:
+                    raise unknown_name("thing to trust", word, TRUSTED)
+            value = " ".join([*uses.get(key, "").split(), *trusted])
+        elif key in options:
             value = value.lower()
             if value not in options[key]:
                 raise unknown_name(key, value, options[key])
         elif key not in ROLE_TITLES:
-            raise unknown_name("choice", key, [*ROLE_TITLES, *options])
+            raise unknown_name("choice", key, [*ROLE_TITLES, *options, "trust"])
         uses[key] = value
     return uses

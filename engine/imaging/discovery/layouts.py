@@ -9,16 +9,19 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from engine.errors import InputError
-from engine.imaging.discovery.found import Entry, FoundCase
+from engine.imaging.discovery.found import Basis, Entry, FoundCase
+from engine.imaging.discovery.preferring import with_best_files
 from engine.imaging.formats.archives import Member, content_of
 from engine.imaging.formats.labels import HOW_TO_NAME, Scheme, scheme_of_names
-from engine.imaging.naming import REFERENCE, SEQUENCES, role_of, stem
+from engine.imaging.naming import REFERENCE, SEQUENCES, read_description, role_of, stem
 
 _MOST_JSON_BYTES = 50 * 1024**2
 _BIDS_NAME = re.compile(
-    r"(sub-[a-zA-Z0-9]+)(_ses-[a-zA-Z0-9]+)?((?:_[a-zA-Z]+-[a-zA-Z0-9+]+)*)_([a-zA-Z0-9]+)"
+    r"(?P<subject>sub-[a-zA-Z0-9]+)(?P<session>_ses-[a-zA-Z0-9]+)?"
+    r"(?P<entities>(?:_[a-zA-Z]+-[a-zA-Z0-9+]+)*)_(?P<suffix>[a-zA-Z0-9]+)"
 )
 _BIDS_ROLES = {"T1w": "t1", "T2w": "t2", "FLAIR": "flair"}
+_BIDS_MASKS = ("dseg", "mask", "seg", "roi")
 # Other tools leave tissue labels and brain masks among the derivatives, under the same suffixes.
 _OF_A_TUMOUR = re.compile(r"tumou?r|lesion|glioma|metasta", re.IGNORECASE)
 
@@ -30,63 +33,83 @@ def is_in_dataset(path: PurePosixPath, root: PurePosixPath) -> bool:
 def dataset_cases(description: Member, entries: Sequence[Entry]) -> Iterator[FoundCase]:
     """The Decathlon has one 4-D file a case; nnU-Net numbers a file for each channel."""
     try:
-        listed = _json(description)
-        channels = {
-            int(at): str(name) for at, name in (listed.get("channel_names") or listed["modality"]).items()
-        }
-        scheme = _scheme(listed.get("labels", {}))
+        described = _json(description)
+        listed = described.get("channel_names") or described["modality"]
+        channels = {int(number): str(name) for number, name in listed.items()}
+        scheme = _scheme(described.get("labels", {}))
     except (ValueError, KeyError, AttributeError, TypeError):
         problem = f"{description.path} does not list its 'channel_names' or 'modality' by number. Mend it."
         yield FoundCase(description.path.parent.name, (), problem)
         return
-    roles = {at: role if (role := role_of(name)) in SEQUENCES else None for at, name in channels.items()}
-    reasons = {at: f"dataset.json calls it {name}" for at, name in channels.items()}
     cases: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         name = stem(entry.name)
         numbered = re.fullmatch(r"(.+)_(\d{4})", name)
-        if _path(entry).parent.name.startswith("labels"):
-            cases[name].append(replace(entry, name=f"labels/{entry.name}", role=REFERENCE))
+        if entry.path.parent.name.startswith("labels"):
+            mask = replace(entry, name=f"labels/{entry.name}", role=REFERENCE, reason="", label=None)
+            cases[name].append(replace(mask, basis=Basis.LAYOUT))
         elif numbered and int(numbered[2]) in channels:
-            at = int(numbered[2])
-            cases[numbered[1]].append(replace(entry, role=roles[at], reason=reasons[at]))
+            cases[numbered[1]].append(_as_channel(entry, channels[int(numbered[2])]))
         else:
-            cases[name] += [
-                replace(entry, name=f"{entry.name} [{at}]", role=roles[at], channel=at, reason=reasons[at])
-                for at in channels
-            ]
+            for number, channel in channels.items():
+                volume = replace(entry, name=f"{entry.name} [{number}]", channel=number)
+                cases[name].append(_as_channel(volume, channel))
     for name, held in cases.items():
         yield FoundCase(name, tuple(held), scheme=scheme)
 
 
 def is_bids(entry: Entry) -> bool:
-    parts = _path(entry).parts
-    return bool(_BIDS_NAME.fullmatch(stem(entry.name))) and any(
-        part.startswith("sub-") for part in parts[:-1]
-    )
+    in_subject_folder = any(part.startswith("sub-") for part in entry.path.parts[:-1])
+    return in_subject_folder and bool(_BIDS_NAME.fullmatch(stem(entry.name)))
 
 
 def bids_cases(entries: Sequence[Entry]) -> Iterator[FoundCase]:
     """A case for each subject and session. Derived scans are used only where there are no others."""
     sessions: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for entry in entries:
-        if named := _BIDS_NAME.fullmatch(stem(entry.name)):
-            role = _BIDS_ROLES.get(named[4])
-            if role == "t1" and _has_contrast(entry, named[3]):
-                role = "t1ce"
-            derived = str(_path(entry)).rpartition("derivatives")[2] if _is_derived(entry) else entry.name
-            if named[4] in ("dseg", "mask", "seg", "roi") and _OF_A_TUMOUR.search(derived):
-                role = REFERENCE
-            role = None if "_part-phase" in named[3] else role
-            sessions[named[1], named[2] or ""].append(replace(entry, role=role))
+        named = _BIDS_NAME.fullmatch(stem(entry.name))
+        assert named is not None
+        sessions[named["subject"], named["session"] or ""].append(_bids_entry(entry, named))
     for (subject, session), held in sessions.items():
-        if any(entry.role in SEQUENCES and not _is_derived(entry) for entry in held):
-            held = [entry for entry in held if entry.role not in SEQUENCES or not _is_derived(entry)]
-        yield FoundCase(subject + session, tuple(held), details={"patient": subject})
+        has_raw_scans = any(entry.role in SEQUENCES and not _is_derived(entry) for entry in held)
+        kept = []
+        for entry in held:
+            if has_raw_scans and entry.role in SEQUENCES and _is_derived(entry):
+                entry = replace(entry.left_out("it is a derivative"), name=f"derivatives/{entry.name}")
+            kept.append(entry)
+        best = with_best_files(kept, of_one_patient=True)
+        yield FoundCase(subject + session, tuple(best), details={"patient": subject})
+
+
+def _as_channel(entry: Entry, channel: str) -> Entry:
+    """A channel called 'MRI' or 'zscore' is left to its voxels."""
+    reading = read_description(channel)
+    basis = Basis.LAYOUT if reading.role or reading.other_kind else Basis.NOTHING
+    return replace(
+        entry, role=reading.role, basis=basis, reason=f"dataset.json calls it {channel}", label=None
+    )
+
+
+def _bids_entry(entry: Entry, named: re.Match[str]) -> Entry:
+    suffix = named["suffix"]
+    if "_part-phase" in named["entities"]:
+        return entry.ruled_out("it is a phase image")
+    if suffix in _BIDS_MASKS:
+        described_by = str(entry.path).rpartition("derivatives")[2] if _is_derived(entry) else entry.name
+        if not _OF_A_TUMOUR.search(described_by):
+            return entry.ruled_out("its path does not say that it marks a tumour or lesion")
+        return replace(entry, role=REFERENCE, basis=Basis.LAYOUT, reason="")
+    role = _BIDS_ROLES.get(suffix) or read_description(suffix).role  # such as T1c, which BIDS lacks
+    if role is None:
+        return entry.ruled_out(f"it is named as {suffix}")
+    if role == "t1" and _has_contrast(entry, named["entities"]):
+        role = "t1ce"
+    return replace(entry, role=role, basis=Basis.LAYOUT, reason="")
 
 
 def _has_contrast(entry: Entry, entities: str) -> bool:
-    if agent := re.search(r"_ce-([a-zA-Z0-9]+)", entities):
+    agent = re.search(r"_ce-([a-zA-Z0-9]+)", entities)
+    if agent:
         return not re.fullmatch(r"(?i)no\w*|pre\w*|false", agent[1])
     if role_of(f"t1{entities}") == "t1ce":
         return True
@@ -98,12 +121,7 @@ def _has_contrast(entry: Entry, entities: str) -> bool:
 
 
 def _is_derived(entry: Entry) -> bool:
-    return "derivatives" in _path(entry).parts
-
-
-def _path(entry: Entry) -> PurePosixPath:
-    assert entry.member is not None
-    return entry.member.path
+    return "derivatives" in entry.path.parts
 
 
 def _json(member: Member) -> Any:
@@ -113,10 +131,9 @@ def _json(member: Member) -> Any:
 def _scheme(labels: dict[str, Any]) -> Scheme | str | None:
     if all(value.isdecimal() for value in labels):
         labels = {name: int(value) for value, name in labels.items()}
-    named = {
-        name: [int(one) for one in (values if isinstance(values, list) else [values])]
-        for name, values in labels.items()
-    }
+    named = {}
+    for name, values in labels.items():
+        named[name] = [int(value) for value in values] if isinstance(values, list) else [int(values)]
     try:
         return scheme_of_names(named) if named else None
     except InputError as error:

@@ -1,19 +1,23 @@
 """Lists and opens files alike, whether they are in a folder, in an upload, or in archives in those."""
 
+import gzip
 import os
 import shutil
 import tarfile
 import tempfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from isal import igzip, isal_zlib
+
 from engine.errors import InputError
-from engine.imaging.naming import ARCHIVE_SUFFIXES, MAP_MARK, stem
+from engine.imaging.naming import ARCHIVE_SUFFIXES, GZIPPED_TAR_SUFFIXES, MAP_MARK, stem
 
 MAX_ARCHIVE_ENTRIES = 200_000
 MAX_UNPACKED_FILE_BYTES = 2 * 1024**3
@@ -22,6 +26,28 @@ MAX_NESTING = 2
 
 Source = Path | IO[bytes]
 Archive = zipfile.ZipFile | tarfile.TarFile
+
+
+class Gunzipped:
+    """A .tar.gz as a plain tar in a scratch file, since gzip can only be read from its start.
+
+    The file lasts as long as this object, which the archive's members hold. Copies that are sent to
+    workers use the file and do not remove it.
+    """
+
+    def __init__(self, file: IO[bytes], depth: int) -> None:
+        handle, name = tempfile.mkstemp()
+        self.path = Path(name)
+        self.depth = depth
+        """How many archives lie around the .tar.gz."""
+        weakref.finalize(self, self.path.unlink, missing_ok=True)
+        with os.fdopen(handle, "wb") as copy, igzip.open(file) as unpacked:
+            while chunk := unpacked.read(1024**2):
+                if copy.tell() > MAX_UNPACKED_BYTES:
+                    raise InputError(
+                        f"A .tar.gz is over the limit of {MAX_UNPACKED_BYTES:,} bytes. Unpack it first."
+                    )
+                copy.write(chunk)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +61,13 @@ class Member:
     """The path of the innermost of those."""
     problem: str | None = None
     """Why the archive of this name could not be listed."""
+    gunzipped: Gunzipped | None = None
+
+    def route(self) -> tuple[Source, tuple[str, ...]]:
+        """The file to open, and the names to follow in the archives from there."""
+        if self.gunzipped:
+            return self.gunzipped.path, self.inside[self.gunzipped.depth :]
+        return self.source, self.inside
 
 
 def members_of(name: str, source: Source) -> Iterator[Member]:
@@ -56,15 +89,17 @@ def members_of(name: str, source: Source) -> Iterator[Member]:
 def opened(members: Iterable[Member]) -> Iterator[tuple[Member, IO[bytes]]]:
     """Each is open until the next is taken. An archive is opened once for a run of its members."""
     with ExitStack() as held:
-        container, archive = None, None
+        container = None
+        archive = None
         for member in members:
             if not member.inside:
                 with _open_source(member.source) as file:
                     yield member, file
                 continue
-            if archive is None or container != (member.source, member.inside[:-1]):
+            source, inside = member.route()
+            if archive is None or container != (source, inside[:-1]):
                 held.close()
-                container = member.source, member.inside[:-1]
+                container = (source, inside[:-1])
                 archive = held.enter_context(_open_archive(*container))
             with explained_archive("The archive"):
                 file = _open_in(archive, member.inside[-1])
@@ -88,7 +123,14 @@ def content_of(member: Member, most_bytes: int) -> bytes:
 def explained_archive(name: str) -> Iterator[None]:
     try:
         yield
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError) as error:
+    except (
+        zipfile.BadZipFile,
+        tarfile.TarError,
+        gzip.BadGzipFile,
+        zlib.error,
+        isal_zlib.error,
+        EOFError,
+    ) as error:
         raise InputError(f"{name} is truncated or damaged. Copy or download it again.") from error
     except (RuntimeError, NotImplementedError) as error:
         raise InputError(f"{name} is encrypted, or packed in an unknown way. Unpack it first.") from error
@@ -107,23 +149,38 @@ def _expanded(member: Member) -> Iterator[Member]:
         return
     folder = member.path.with_name(stem(name) or name)
     try:
+        if len(member.inside) >= MAX_NESTING:
+            raise InputError(
+                f"{name} is nested past the limit of {MAX_NESTING} archives. Unpack the outer one."
+            )
+        if name.lower().endswith(GZIPPED_TAR_SUFFIXES):
+            member = _gunzipped(member)
         names = _listing(member)
     except InputError as error:
         yield Member(folder, member.source, problem=str(error))
         return
     for inner in names:
-        yield from _expanded(Member(folder / _tidy(inner), member.source, (*member.inside, inner), folder))
+        inside = (*member.inside, inner)
+        yield from _expanded(replace(member, path=folder / _tidy(inner), inside=inside, archive=folder))
+
+
+def _gunzipped(member: Member) -> Member:
+    with explained_archive(member.path.name):
+        for _, file in opened([member]):
+            is_gzipped = file.read(2) == b"\x1f\x8b"  # some browsers undo the gzip, and keep the name
+            file.seek(0)
+            if is_gzipped:
+                member = replace(member, gunzipped=Gunzipped(file, len(member.inside)))
+    return member
 
 
 def _listing(member: Member) -> list[str]:
     name = member.path.name
-    if len(member.inside) >= MAX_NESTING:
-        raise InputError(f"{name} is nested past the limit of {MAX_NESTING} archives. Unpack the outer one.")
-    with explained_archive(name), _open_archive(member.source, member.inside) as archive:
+    with explained_archive(name), _open_archive(*member.route()) as archive:
         if isinstance(archive, zipfile.ZipFile):
-            sizes = {one.filename: one.file_size for one in archive.infolist() if not one.is_dir()}
+            sizes = {info.filename: info.file_size for info in archive.infolist() if not info.is_dir()}
         else:
-            sizes = {one.name: one.size for one in archive if one.isfile()}  # never links or devices
+            sizes = {info.name: info.size for info in archive if info.isfile()}  # never links or devices
     for found, limit, what in (
         (len(sizes), MAX_ARCHIVE_ENTRIES, "entries"),
         (max(sizes.values(), default=0), MAX_UNPACKED_FILE_BYTES, "bytes in one file"),

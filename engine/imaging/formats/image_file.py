@@ -77,22 +77,27 @@ class ImageFile:
         with explained(self.name):
             data = self.read(channel or 0)
         data = data.astype(data.dtype.newbyteorder("="), copy=False)
-        if data.dtype.kind != "f" or (finite := np.isfinite(data)).all():
+        if data.dtype.kind != "f":
+            return data, self.warnings
+        finite = np.isfinite(data)
+        if finite.all():
             return data, self.warnings
         count = finite.size - np.count_nonzero(finite)
         text = f"{self.name} has {count:,} NaN or infinite voxels, read as background."
         return np.where(finite, data, 0), (*self.warnings, Caution(Concern.MISSING_VOXELS, text))
 
     def _require_one_volume(self, channel: int | None) -> None:
-        shape, volumes = " x ".join(map(str, self.shape)), math.prod(self.shape[3:])
+        shape = " x ".join(map(str, self.shape))
+        volumes = math.prod(self.shape[3:])
         if self.dtype.kind not in "iuf":
             raise InputError(
                 f"{self.name} holds colour or complex voxels, not intensities. "
                 "Export the scan in grey levels."
             )
         if len(self.shape) < 3 or min(self.shape) < 1 or (volumes > 1 and channel is None):
+            guess = ": it may be a time series" if volumes > 1 else ""
             raise NotOneVolumeError(
-                f"{self.name} is {shape}, not one 3-D volume{': it may be a time series' * (volumes > 1)}. "
+                f"{self.name} is {shape}, not one 3-D volume{guess}. "
                 "Give each sequence as a 3-D file of its own."
             )
         if channel and channel >= volumes:

@@ -1,4 +1,4 @@
-"""Opens an image file by its suffix: NIfTI, NRRD or MetaImage."""
+"""Opens an image file by its suffix: NIfTI, NRRD, MetaImage or FreeSurfer's MGH."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.errors import InputError
 from engine.imaging.formats.image_file import ImageFile, explained
-from engine.imaging.formats.nifti import open_nifti
+from engine.imaging.formats.nifti import open_mgh, open_nifti
 from engine.imaging.grid import LPS_TO_RAS
 from engine.imaging.naming import suffix_of
 
@@ -24,13 +24,18 @@ _COLOUR = np.dtype("V3")
 
 def open_image(path: Path, name: str | None = None) -> ImageFile:
     name = name or path.name
-    opener = _OPENERS.get(suffix_of(path.name))
-    if opener is None:
+    suffix = suffix_of(path.name)
+    if suffix in (".mgz", ".mgh"):
+        return open_mgh(path, name)
+    if suffix not in _OPENERS:
         return open_nifti(path, name)
     with explained(name), path.open("rb") as file:
-        if (beside := data_file_of(name, path.name, file)) and not path.with_name(beside).exists():
-            raise InputError(f"{name} is a header, and its voxels are in {beside}. Add that file.")
-    return opener(path, name)
+        beside = data_file_of(name, path.name, file)
+    if beside and not path.with_name(beside).exists():
+        # Where the header's own name is held back, the data file's would give the patient away.
+        data_file = beside if suffix_of(name) else "another file"
+        raise InputError(f"{name} is a header, and its voxels are in {data_file}. Add that file.")
+    return _OPENERS[suffix](path, name)
 
 
 def data_file_of(name: str, file_name: str, header: IO[bytes]) -> str | None:
@@ -63,10 +68,8 @@ def _open_nrrd(path: Path, name: str) -> ImageFile:
         affine[: min(directions.shape[1], 3), : len(spatial)] = directions[spatial, :3].T
         affine[:3, 3] = [*header.get("space origin", ()), 0, 0, 0][:3]
         dtype = nrrd.reader._determine_datatype(header)
-    space, order = (
-        _NRRD_SPACES.get(header.get("space", "").lower()),
-        [*spatial, *np.setdiff1d(range(len(sizes)), spatial)],
-    )
+    space = _NRRD_SPACES.get(header.get("space", "").lower())
+    order = [*spatial, *np.setdiff1d(range(len(sizes)), spatial)]
 
     def read(number: int) -> np.ndarray:
         try:
@@ -93,7 +96,8 @@ def _open_metaimage(path: Path, name: str) -> ImageFile:
     reader.SetFileName(str(path))
     with explained(name, (RuntimeError,), "MetaImage"):
         reader.ReadImageInformation()
-    count, affine = reader.GetDimension(), np.eye(4)
+    count = reader.GetDimension()
+    affine = np.eye(4)
     axes = min(count, 3)
     affine[:axes, :axes] = (np.reshape(reader.GetDirection(), (count, count)) * reader.GetSpacing())[:3, :3]
     affine[:axes, 3] = reader.GetOrigin()[:3]

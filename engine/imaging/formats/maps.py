@@ -17,8 +17,8 @@ _STEPS = 255
 
 def encode_arrays(volumes: Mapping[str, Volume]) -> bytes:
     """For the store: a gzipped .npz of arrays, each with its affine."""
-    arrays = {name: one.data for name, one in volumes.items()}
-    affines = {f"{name}.affine": one.grid.affine for name, one in volumes.items()}
+    arrays = {name: volume.data for name, volume in volumes.items()}
+    affines = {f"{name}.affine": volume.grid.affine for name, volume in volumes.items()}
     file = io.BytesIO()
     np.savez(file, allow_pickle=False, **arrays, **affines)
     return igzip.compress(file.getvalue(), compresslevel=1, mtime=0)
@@ -34,20 +34,24 @@ def decode_arrays(content: bytes) -> dict[str, Volume]:
 
 
 def encode_maps(maps: Mapping[str, Volume]) -> bytes:
-    """In eight bits."""
+    """As `encode_arrays`, with each value rounded to eight bits."""
     return encode_arrays(
-        {name: Volume(np.rint(one.data * _STEPS).astype(np.uint8), one.grid) for name, one in maps.items()}
+        {
+            name: Volume(np.rint(volume.data * _STEPS).astype(np.uint8), volume.grid)
+            for name, volume in maps.items()
+        }
     )
 
 
 def decode_maps(content: bytes) -> dict[str, Volume]:
     return {
-        name: Volume(one.data / np.float32(_STEPS), one.grid) for name, one in decode_arrays(content).items()
+        name: Volume(volume.data / np.float32(_STEPS), volume.grid)
+        for name, volume in decode_arrays(content).items()
     }
 
 
 def map_files(stem: str, maps: Mapping[str, Volume], output: Upload) -> Iterator[tuple[str, bytes]]:
     """For export: each map's file name, and its NIfTI in single precision on the uploaded grid."""
-    for name, one in maps.items():
-        data = output.back(one.data, one.grid, smooth=True)
+    for name, volume in maps.items():
+        data = output.back(volume.data, volume.grid, smooth=True)
         yield f"{stem}{MAP_MARK}{name}.nii.gz", encode_nifti(data, output.grid, f"tumorboard map {name}")

@@ -1,4 +1,4 @@
-"""Reading and writing NIfTI. nibabel parses headers; isal does the gzip, which is most of the time."""
+"""Reads NIfTI and MGH, and writes NIfTI. nibabel parses headers; isal does the gzip, the slow part."""
 
 import logging
 import math
@@ -19,6 +19,7 @@ _blocked = sys.modules.setdefault("pydicom", None) is None  # type: ignore[arg-t
 try:
     import nibabel as nib
     from nibabel.filebasedimages import ImageFileError
+    from nibabel.freesurfer.mghformat import MGHError
     from nibabel.spatialimages import HeaderDataError
 finally:
     if _blocked:
@@ -37,7 +38,8 @@ def open_nifti(path: Path, name: str) -> ImageFile:
         if not isinstance(image, nib.Nifti1Pair):
             raise ImageFileError(name)
         header: Any = image.header
-        sform, qform = header.get_sform(coded=True)[0], header.get_qform(coded=True)[0]
+        sform, _ = header.get_sform(coded=True)
+        qform, _ = header.get_qform(coded=True)
     affine = np.array(image.affine)
     affine[:3] *= _MM_PER_UNIT.get(int(header["xyzt_units"]) % 8, 1.0)
     doubts = []
@@ -56,10 +58,18 @@ def open_nifti(path: Path, name: str) -> ImageFile:
     )
 
 
+def open_mgh(path: Path, name: str) -> ImageFile:
+    with explained(name, (ImageFileError, HeaderDataError, MGHError, KeyError, TypeError), "MGH"):
+        image: Any = nib.MGHImage.from_filename(path)
+    shape = tuple(int(size) for size in image.shape)
+    return ImageFile(name, shape, image.get_data_dtype(), np.array(image.affine), partial(_volume, image))
+
+
 def _volume(image: Any, number: int) -> np.ndarray:
-    proxy, path = image.dataobj, image.file_map["image"].filename
-    size = math.prod(image.shape[:3]) * proxy.dtype.itemsize
-    opener: Any = igzip.open if path.lower().endswith(".gz") else open
+    proxy = image.dataobj
+    path = image.file_map["image"].filename
+    size = math.prod(map(int, image.shape[:3])) * proxy.dtype.itemsize
+    opener: Any = igzip.open if path.lower().endswith((".gz", ".mgz")) else open
     with opener(path, "rb") as file:
         file.seek(proxy.offset + number * size)
         raw = file.read(size)

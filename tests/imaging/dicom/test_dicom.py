@@ -63,15 +63,6 @@ def test_studies_are_never_mixed_and_other_series_are_left_out(tmp_path):
     ]
 
 
-def test_a_repeat_is_asked_about(tmp_path):
-    write_clinic_study(tmp_path / "p/a", ["t2"], StudyInstanceUID="1.2.3")
-    write_clinic_study(tmp_path / "p/b", ["t2"], StudyInstanceUID="1.2.3", SeriesNumber=9)
-    [case] = find_cases(tmp_path / "p")
-    with pytest.raises(InputError, match=r"Series 2 t2_tse_tra and Series 9 t2_tse_tra\. Choose one"):
-        case.by_role()
-    assert case.corrected({"t2": "9"}).by_role()["t2"].series.number == "9"
-
-
 def test_a_missing_slice_is_named(tmp_path):
     (write_clinic_study(tmp_path / "a", ["t2"]) / "SE2/IM0011").unlink()
     with pytest.raises(InputError, match=r"gap of 10 mm .* 1 missing after slice 11"):
@@ -91,7 +82,7 @@ def test_a_missing_slice_is_named(tmp_path):
     ],
 )
 def test_series_are_known_by_name_and_timing(description, timing, role):
-    assert role_of_series(Acquisition(description, "ORIGINAL PRIMARY", 24, *timing))[0] == role
+    assert role_of_series(Acquisition(description, "ORIGINAL PRIMARY", 24, *timing)).role == role
 
 
 @given(

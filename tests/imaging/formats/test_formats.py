@@ -80,7 +80,7 @@ def test_nan_is_counted_and_read_as_background(tmp_path):
     data[0, 0, :3] = np.nan
     voxels, [warning] = open_image(save(tmp_path / "t1.nii", data)).voxels()
     assert np.array_equal(voxels, np.nan_to_num(data))
-    assert "3 NaN" in warning
+    assert "3 NaN" in warning.text
 
 
 def test_metres_become_millimetres(tmp_path):
