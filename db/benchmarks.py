@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Select, Table, delete, func, insert, select
+from sqlalchemy import Select, delete, func, insert, select
+from sqlalchemy.orm import Session
 
 from db.connection import changing, transaction
 from db.predictions import is_current
@@ -17,12 +18,22 @@ RESULT_TABLES: dict[str, Any] = {
 }
 _CASE_COLUMNS = (
     *("id", "name", "patient", "scan_group", "fingerprint", "split", "tumour_type", "treatment_status"),
-    *("attributes", "synthetic", "files", "reference_digest", "reference_volumes_ml", "failures"),
+    *("attributes", "synthetic", "files", "reference_digest", "reference_volumes_ml", "failures", "damage"),
+)
+_PREDICTION_COLUMNS = (
+    "id",
+    "case_id",
+    "model",
+    "model_version",
+    "seconds",
+    "memory_gb",
+    "device",
+    "saw_case",
 )
 
 
 def _all(query: Select[Any]) -> Rows:
-    """As named tuples, whose fields are read many times faster than those of SQLAlchemy's rows."""
+    """Returns named tuples, whose fields are read many times faster than those of SQLAlchemy's rows."""
     with transaction() as session:
         result = session.connection().execute(query)
         return list(map(_row_type(tuple(result.keys()))._make, result.all()))
@@ -44,33 +55,30 @@ def cases_of(cohort: str) -> Rows:
     return _all(select(*columns).filter_by(cohort=cohort).order_by(CaseRow.name))
 
 
-def _of_cohort(cohort: str, preparation_version: int, *columns: Any) -> Select[Any]:
-    query = select(*columns).select_from(CaseRow).join(PredictionRow)
-    return query.where(CaseRow.cohort == cohort, is_current(preparation_version))
-
-
-def predictions_of(cohort: str, preparation_version: int) -> Rows:
-    """`rules` are those that each was scored by against the present reference, if it has been."""
-    present = (ScoreRow.prediction_id == PredictionRow.id) & (
-        ScoreRow.reference_digest == CaseRow.reference_digest
+def predictions_of(cohort: str, preparation_version: int, scores_version: str) -> Rows:
+    """`rules` are those that each was scored by, if it has scores of this version and reference."""
+    scored = select(ScoreRow.rules).where(
+        ScoreRow.prediction_id == PredictionRow.id,
+        ScoreRow.reference_digest == CaseRow.reference_digest,
+        ScoreRow.version == scores_version,
     )
-    rules = select(ScoreRow.rules).where(present).limit(1).scalar_subquery().label("rules")
-    names = ("id", "case_id", "model", "model_version", "seconds", "memory_gb", "device", "saw_case")
-    return _all(
-        _of_cohort(cohort, preparation_version, *(getattr(PredictionRow, name) for name in names), rules)
-    )
+    rules = scored.limit(1).scalar_subquery().label("rules")
+    columns = [getattr(PredictionRow, name) for name in _PREDICTION_COLUMNS]
+    query = select(*columns, rules).select_from(CaseRow).join(PredictionRow)
+    return _all(query.where(CaseRow.cohort == cohort, is_current(preparation_version)))
 
 
-def scores_of(cohort: str, region: str, columns: Sequence[str]) -> Rows:
-    """A prediction's id, then `columns`, for the present references."""
-    query = select(ScoreRow.prediction_id, *(getattr(ScoreRow, name) for name in columns))
-    present = (ScoreRow.reference_digest == CaseRow.reference_digest, ScoreRow.region == region)
-    return _all(
-        query.select_from(CaseRow)
-        .join(PredictionRow)
-        .join(ScoreRow)
-        .where(CaseRow.cohort == cohort, *present)
-    )
+def imported_masks(model: str, cohort: str) -> Rows:
+    query = select(PredictionRow.case_id, PredictionRow.saw_case).filter_by(model=model)
+    return _all(query.join(CaseRow).where(CaseRow.cohort == cohort))
+
+
+def scores_of(cohort: str, region: str, names: Sequence[str]) -> Rows:
+    """Each row is a prediction's id, then these scores against the present reference."""
+    values = [ScoreRow.values[name].as_float().label(f"score_{index}") for index, name in enumerate(names)]
+    query = select(ScoreRow.prediction_id, *values).select_from(CaseRow).join(PredictionRow).join(ScoreRow)
+    is_present = ScoreRow.reference_digest == CaseRow.reference_digest
+    return _all(query.where(CaseRow.cohort == cohort, ScoreRow.region == region, is_present))
 
 
 def lesions_of(cohort: str, region: str) -> Rows:
@@ -96,22 +104,20 @@ def scan_digests(cohort: str) -> Collection[str]:
 
 
 def replace_cohort(cohort: str, tables: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
-    """From rows whose `case_id` and `prediction_id` are positions among the given cases and predictions."""
-    case_table: Any = CaseRow.__table__
+    """Takes rows whose `case_id` and `prediction_id` are positions among the given cases and predictions."""
     with changing() as session:
-
-        def add(table: Table, key: str = "", ids: Sequence[int] = ()) -> Sequence[int]:
-            rows = [{**row, key: ids[row[key]]} if key else row for row in tables[table.name]]
-            if not rows:
-                return ()
-            if table.name not in ("cases", "predictions"):
-                session.execute(insert(table), rows)
-                return ()
-            return session.scalars(
-                insert(table).returning(table.c.id, sort_by_parameter_order=True), rows
-            ).all()
-
         session.execute(delete(CaseRow).filter_by(cohort=cohort))
-        prediction_ids = add(RESULT_TABLES["predictions"], "case_id", add(case_table))
+        case_ids = _insert(session, CaseRow.__table__, tables["cases"])
+        predictions = [{**row, "case_id": case_ids[row["case_id"]]} for row in tables["predictions"]]
+        prediction_ids = _insert(session, PredictionRow.__table__, predictions)
         for name in ("scores", "lesions"):
-            add(RESULT_TABLES[name], "prediction_id", prediction_ids)
+            rows = [{**row, "prediction_id": prediction_ids[row["prediction_id"]]} for row in tables[name]]
+            if rows:
+                session.execute(insert(RESULT_TABLES[name]), rows)
+
+
+def _insert(session: Session, table: Any, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
+    """Returns the new ids, in the rows' order."""
+    if not rows:
+        return ()
+    return session.scalars(insert(table).returning(table.c.id, sort_by_parameter_order=True), rows).all()

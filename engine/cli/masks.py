@@ -1,17 +1,14 @@
 """Commands on masks that were made elsewhere."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from engine.cli.console import Batch, Cohort, Labels, tell, write_rows
+from engine.cli.console import Batch, Cohort, Labels, progress_bar, tell, write_rows
 from engine.errors import InputError
-
-if TYPE_CHECKING:
-    pass
-
-from typing import Any
+from engine.wording import listed
 
 
 def score(
@@ -29,22 +26,20 @@ def score(
 ) -> None:
     """Score masks against references, as the BraTS 2023 evaluator does: a row per case and region."""
     from engine.imaging.formats.labels import parse_scheme
-    from engine.workflows.benchmark.compute import MaskPair, lesion_rules, pair_masks, score_pair
+    from engine.workflows.benchmark.compute import ScoreOptions, lesion_rules, score_files
 
-    lesion_rules(rules)
-    schemes = parse_scheme(labels), parse_scheme(prediction_labels or labels)
-    pairs, problems = pair_masks(reference, prediction)
-    rows: list[dict[str, Any]] = []
-
-    def score_one(pair: MaskPair) -> None:
-        scored, notes = score_pair(pair, rules, *schemes, with_tissues=tissues)
-        batch.note(*notes)
-        rows.extend(scored)
-
+    options = ScoreOptions(
+        rules=lesion_rules(rules),
+        scheme=parse_scheme(labels),
+        prediction_scheme=parse_scheme(prediction_labels or labels),
+        with_tissues=tissues,
+    )
+    with progress_bar() as progress:
+        table = score_files(reference, prediction, options, progress)
     batch = Batch()
-    batch.each("Scoring", pairs, score_one)
-    batch.fail(*problems)
-    write_rows(rows, csv)
+    batch.note(*table.notes)
+    batch.fail(*table.problems)
+    write_rows(table.rows, csv)
     batch.finish()
 
 
@@ -59,33 +54,40 @@ def import_masks(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the matching.")] = False,
 ) -> None:
     """Store another tool's or reader's masks of a cohort's cases, as a model. Safe to run again."""
-    from engine.imaging.discovery.found import Entry
+    from engine.imaging.discovery.found import mask_on_disk
     from engine.imaging.discovery.search import files_in
     from engine.imaging.formats.labels import parse_scheme
-    from engine.workflows.cases.store import StoredCase
     from engine.workflows.models.catalogue import require_free_name
-    from engine.workflows.segmentation.imported_masks import OVERLAP_ANSWERS, match_masks
-    from engine.workflows.segmentation.mask_import import import_entry
+    from engine.workflows.segmentation import mask_import
+    from engine.workflows.segmentation.imported_masks import OVERLAP_ANSWERS, declarations_of, match_masks
 
     require_free_name(name, may_be_imported=True)
-    scheme, matching = parse_scheme(labels), match_masks(files_in(path), cohort)
-    imported: list[int] = []
-
-    def import_one(pair: tuple[StoredCase, Entry]) -> None:
-        row, entry = pair
-        print(f"{entry.name} -> {row.name}")
-        if not dry_run:
-            batch.note(*import_entry(row, entry, name, scheme, OVERLAP_ANSWERS[saw_patients]))
-            imported.append(row.id)
-
-    batch = Batch()
-    batch.each("Importing", matching.pairs, import_one)
+    scheme = parse_scheme(labels)
+    matching = match_masks(files_in(path), cohort)
+    for row, entries in matching.pairs:
+        print(f"{' + '.join(entry.name for entry in entries)} -> {row.name}")
     tell("Warning", *(f"{file} is left over. {reason}" for file, reason in matching.left_over.items()))
     if not matching.pairs:
         raise InputError(f"No file in {path} is of a case of '{cohort}'. Name them <case>.nii.gz.")
     if matching.cases_without_mask:
         tell("Warning", f"No mask for: {', '.join(matching.cases_without_mask)}.")
-    print(f"Imported {len(imported)} of {len(matching.pairs)} matched masks as '{name}'.")
-    if imported and saw_patients == "unknown":
+
+    result = mask_import.MaskImport()
+    if dry_run:
+        held = declarations_of(name, [cohort])
+        replaced = [row.name for row, _ in matching.pairs if row.id in held]
+        if replaced:
+            print(f"Would replace the masks that '{name}' has of: {listed(replaced)}.")
+    else:
+        masks = [mask_import.CaseMask(row, partial(mask_on_disk, entries)) for row, entries in matching.pairs]
+        with progress_bar() as progress:
+            result = mask_import.import_masks(masks, name, scheme, OVERLAP_ANSWERS[saw_patients], progress)
+    batch = Batch()
+    batch.note(*result.notes)
+    batch.fail(*result.problems)
+    print(f"Imported {len(result.imported)} of {len(matching.pairs)} matched masks as '{name}'.")
+    if result.replaced:
+        print(result.replacement_note(name))
+    if result.undeclared:
         tell("Note", "They are marked 'training overlap unknown'. Settle that with --saw-patients yes or no.")
     batch.finish()

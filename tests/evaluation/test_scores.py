@@ -16,7 +16,7 @@ from engine.evaluation.surface import score_surfaces
 from engine.imaging.grid import Grid
 from engine.imaging.tumour_types import RULES
 from engine.imaging.volume import LabelMap, Volume
-from engine.workflows.benchmark.compute import MaskPair, score_pair
+from engine.workflows.benchmark.compute import ScoreOptions, score_files
 from tests.support import shared
 
 
@@ -34,14 +34,17 @@ def mask(box=None, label=3, regions=("WT", "TC", "ET")):
     return LabelMap(data, Grid(data.shape, np.diag([1, 1, 2, 1])), regions)
 
 
+@pytest.mark.slow
 def test_every_value_of_the_brats_evaluator():
     folder = shared("reference/metrics")
     done = {}
     for expected in csv.DictReader((folder / "expected.csv").read_text().splitlines()):
         case, reference, prediction, rules, region = (expected.pop(key) for key in list(expected)[:5])
-        pair = MaskPair(case, *(folder / case / f"{name}.nii.gz" for name in (reference, prediction)))
+        pair = tuple(folder / case / f"{name}.nii.gz" for name in (reference, prediction))
         if pair not in done:
-            done[pair] = {row["region"]: row for row in score_pair(pair, rules, None, None)[0]}
+            table = score_files(*pair, ScoreOptions(rules=RULES[rules]))
+            assert not table.problems
+            done[pair] = {row["region"]: row for row in table.rows}
         ours = {column: done[pair][region][column] for column in expected}
         assert ours == pytest.approx(
             {column: float(value) for column, value in expected.items()}, rel=1e-4

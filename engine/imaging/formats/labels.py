@@ -1,15 +1,24 @@
 """Label schemes: what the numbers in a mask file mean."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import InputError
+from engine.imaging.formats.label_names import Meaning, meaning_of, regions_of
 from engine.imaging.naming import after_treatment
 from engine.imaging.volume import REGIONS, Tissue
 
 CORE, OEDEMA, ENHANCING = Tissue
+
+
+class SchemeError(InputError):
+    """A mask speaks for another label scheme, which casts doubt on the masks that came with it."""
+
+
+class UnknownLabelsError(InputError):
+    """A mask has values that fit no scheme, as after a slip of the brush."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,9 @@ class Scheme:
     tissues: Mapping[int, int]
     """From a value in the file to a `Tissue`, or to 0 for what lies in no region."""
     regions: tuple[str, ...] = tuple(REGIONS)
+
+    def fits(self, values: Collection[int]) -> bool:
+        return all(value in self.tissues for value in values)
 
 
 def _binary(title: str, region: str) -> Scheme:
@@ -35,44 +47,55 @@ SCHEMES = {
     "brats2024": Scheme(
         "BraTS 2024 (1 core, 2 oedema, 3 enhancing, 4 cavity)", {1: CORE, 2: OEDEMA, 3: ENHANCING, 4: 0}
     ),
+    "brats-ped": Scheme(
+        "BraTS-PED 2024 (1 enhancing, 2 core, 3 cyst, 4 oedema)", {1: ENHANCING, 2: CORE, 3: CORE, 4: OEDEMA}
+    ),
     "decathlon": Scheme("Decathlon (1 oedema, 2 core, 3 enhancing)", {1: OEDEMA, 2: CORE, 3: ENHANCING}),
+    "hd-glio": Scheme(
+        "HD-GLIO (1 oedema, 2 enhancing; necrosis unmarked, so no tumour core)",
+        {1: OEDEMA, 2: ENHANCING},
+        ("WT", "ET"),
+    ),
     "whole-tumour": _binary("whole tumour", "WT"),
     "tumour-core": _binary("tumour core", "TC"),
     "enhancing": _binary("enhancing tumour", "ET"),
 }
+LABEL_2_ALONE = Scheme("whole tumour only (label 2 alone)", {2: OEDEMA}, ("WT",))
 HOW_TO_NAME = (
     f"Name its label scheme (--labels): {', '.join(SCHEMES)}, "
     "or a mapping such as 1=core,2=oedema,4=enhancing."
 )
 
-# In this order, because "non-enhancing" holds "enhancing" and "non-enhancing FLAIR" is oedema.
-_TISSUE_WORDS = (
-    (0, r"clear|background|cavity|ignore|^(rc|0)$"),
-    (OEDEMA, r"edema|flair|^(ed|snfh|2)$"),
-    (CORE, r"necro|non.?enhanc|^(ncr|net|netc|1)$"),
-    (ENHANCING, r"enhanc|^(et|3)$"),
-    (CORE, r"core"),
-)
-_WHOLE = r"(whole.?)?tumou?r|lesion|wt"
 _ITK_SNAP_LINE = re.compile(r'^\s*(\d+)(?:\s+[\d.]+){6}\s+"(.*)"', re.MULTILINE)
 
 
-def guess_scheme(values: set[int], file_name: str = "") -> Scheme | None:
-    """The usual reading of a mask's non-zero values, if there is one. A challenge's file name settles it."""
+def scheme_in_name(file_name: str, values: Collection[int]) -> Scheme | None:
+    """The scheme of the challenge that a file is named after, where the name settles it."""
     if after_treatment(file_name) or ("BraTS-MET-" in file_name and 4 in values):
         return SCHEMES["brats2024"]
     if re.search(r"VSD\..*\.OT\.", file_name):
         return SCHEMES["brats2015"]
-    if "BraTS-PED-" in file_name:  # its labels changed their meaning in 2024, and its names stayed
+    if "BraTS-PED-" in file_name and 4 in values:
+        return SCHEMES["brats-ped"]
+    return None
+
+
+def usual_scheme(values: Collection[int], file_name: str = "") -> Scheme | None:
+    """The usual reading of a mask's non-zero values, if there is one. It still has to be checked."""
+    if values and "BraTS-PED-" in file_name:  # its labels changed their meaning in 2024, and its names stayed
         return None
-    if values in ({1}, {255}):
+    if set(values) in ({1}, {255}):
         return SCHEMES["whole-tumour"]
-    fitting = (SCHEMES[name] for name in ("brats2023", "brats2021"))
-    return next((scheme for scheme in fitting if values <= scheme.tissues.keys()), None)
+    if set(values) == {2}:
+        return LABEL_2_ALONE
+    for name in ("brats2023", "brats2021"):
+        if SCHEMES[name].fits(values):
+            return SCHEMES[name]
+    return None
 
 
 def parse_scheme(text: str | None) -> Scheme | None:
-    """From a scheme's name, a mapping such as '1=oedema,2=core', or an ITK-SNAP label file."""
+    """Reads a scheme's name, a mapping such as '1=oedema,2=core', or an ITK-SNAP label file."""
     if text is None:
         return None
     if text.lower() in SCHEMES:
@@ -86,25 +109,35 @@ def parse_scheme(text: str | None) -> Scheme | None:
     if not pairs:
         raise InputError(f"'{text}' is no label scheme, mapping or ITK-SNAP label file. {HOW_TO_NAME}")
     title = ", ".join(f"{value} {name.strip()}" for value, name in pairs)
-    return Scheme(title, {int(value): _tissue(name) for value, name in pairs if int(value)})
+    meanings = {int(value): _meaning(name) for value, name in pairs if int(value)}
+    return _scheme_of_meanings(title, meanings, meanings.values())
 
 
 def scheme_of_names(values: Mapping[str, Sequence[int]]) -> Scheme:
-    """From the values that go with each name: a tissue's, or, as nnU-Net allows, a region's."""
+    """Takes the values that go with each name: a tissue's, or, as nnU-Net allows, a region's."""
     named = {name: held for name, held in values.items() if any(held)}
     title = ", ".join(f"{'+'.join(map(str, held))} {name}" for name, held in named.items())
-    if len(named) == 1 and re.fullmatch(_WHOLE, (name := next(iter(named))).lower()):
-        return Scheme(title, dict.fromkeys(named[name], CORE), ("WT",))
-    tissues: dict[int, int] = {}
-    for name, held in sorted(named.items(), key=lambda pair: -len(pair[1])):  # inner regions last
-        tissues |= dict.fromkeys(held, OEDEMA if len(held) > 1 and "whole" in name.lower() else _tissue(name))
-    return Scheme(title, tissues)
+    meanings: dict[int, Meaning] = {}
+    for name in sorted(named, key=lambda name: -len(named[name])):  # inner regions last
+        meanings |= dict.fromkeys(named[name], _meaning(name))
+    return _scheme_of_meanings(title, meanings, [_meaning(name) for name in named])
 
 
-def _tissue(name: str) -> int:
-    for tissue, words in _TISSUE_WORDS:
-        if re.search(words, name.strip().lower()):
-            return tissue
-    raise InputError(
-        f"The label '{name.strip()}' is not a known tissue. Call it core, oedema, enhancing or ignore."
-    )
+def _scheme_of_meanings(title: str, by_value: Mapping[int, Meaning], named: Collection[Meaning]) -> Scheme:
+    regions = regions_of(named)
+    if not regions:
+        raise InputError(
+            f"The labels {title} make up no whole tumour, tumour core or enhancing tumour. "
+            "Call them core, oedema, enhancing or ignore."
+        )
+    return Scheme(title, {value: meaning.tissue for value, meaning in by_value.items()}, regions)
+
+
+def _meaning(name: str) -> Meaning:
+    our_labels = {"0": Meaning.NOT_TUMOUR, "1": Meaning.CORE, "2": Meaning.OEDEMA, "3": Meaning.ENHANCING}
+    meaning = our_labels.get(name.strip()) or meaning_of(name)
+    if meaning is None:
+        raise InputError(
+            f"The label '{name.strip()}' is not a known tissue. Call it core, oedema, enhancing or ignore."
+        )
+    return meaning

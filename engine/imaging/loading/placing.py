@@ -1,36 +1,26 @@
 """Puts a mask file on a case: it follows the series that it was drawn on, and is checked."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from engine.errors import InputError
 from engine.imaging.case import Case
 from engine.imaging.cautions import Caution, Concern
 from engine.imaging.formats.image_file import NamedFile
-from engine.imaging.formats.labels import HOW_TO_NAME, Scheme
-from engine.imaging.formats.masks import align_mask, read_mask, require_oedema_outside
-from engine.imaging.grid import bounding_box
+from engine.imaging.formats.labels import Scheme
+from engine.imaging.formats.masks import GivenMask, align_mask
+from engine.imaging.grid import Grid, bounding_box
+from engine.imaging.masks.opening import open_mask
+from engine.imaging.masks.settling import settled
 from engine.imaging.naming import ROLE_TITLES, leading_of, sequence_in, titles
 from engine.imaging.origin import Upload
-from engine.imaging.volume import LabelMap, Tissue, Volume
+from engine.imaging.volume import LabelMap
 
-
-def read_case_mask(
-    file: NamedFile,
-    case: Case,
-    scheme: Scheme | None,
-    drawn_on: str | None = None,
-    *,
-    trust: Collection[str] = (),
-) -> tuple[LabelMap, tuple[Caution, ...], str | None]:
-    """As `read_mask`, but on the case's grid."""
-    given, warnings, assumed = read_mask(file.path, scheme, file.name)
-    mask = _placed(given, file.name, case, drawn_on)
-    if assumed:
-        require_oedema_outside(mask, file.name)
-    return mask, warnings, assumed
+_SAME_PLACE_MM = 0.1
+_MOST_UNASKED_MM = 5.0
 
 
 def with_reference(
@@ -41,68 +31,130 @@ def with_reference(
     *,
     trust: Collection[str] = (),
 ) -> Case:
-    mask, warnings, assumed = read_case_mask(file, case, scheme, drawn_on)
-    leading = leading_of(case.sequences)
-    scan = case.sequences[leading]
-    if box := bounding_box(mask.data):
-        outside = np.mean(scan.data[box][mask.data[box] > 0] == scan.background)
-        if outside > 0.25:
-            raise InputError(
-                f"{outside:.0%} of {file.name} lies outside the brain in {ROLE_TITLES[leading]}. "
-                "Check that it is this patient's mask, exported on this scan's grid."
-            )
-        if outside > 0.05 and case.origin and case.origin.steps:
-            text = f"{outside:.0%} of {file.name} lies outside the brain that was extracted."
-            warnings += (Caution(Concern.MASK_OUTSIDE_BRAIN, text),)
-    if assumed and leading == "t1ce":
-        _require_enhancement(mask, file.name, scan)
-    return replace(
-        case, reference=mask, warnings=tuple(dict.fromkeys(case.warnings + warnings)), assumed_scheme=assumed
+    mask, warnings, assumed = read_case_mask(file, case, scheme, drawn_on, trust=trust)
+    all_warnings = tuple(dict.fromkeys(case.warnings + warnings))
+    return replace(case, reference=mask, warnings=all_warnings, assumed_scheme=assumed)
+
+
+def read_case_mask(
+    file: NamedFile,
+    case: Case,
+    scheme: Scheme | None,
+    drawn_on: str | None = None,
+    *,
+    trust: Collection[str] = (),
+) -> tuple[LabelMap, tuple[Caution, ...], str | None]:
+    """Reads a mask that is taken for the truth about a case, so it must fit the scans.
+
+    Returns it on the case's grid, with warnings, and with how its labels were read if nobody said.
+    """
+    given = place_mask(file, case, scheme, drawn_on)
+    warnings = given.warnings + _check_inside_brain(case, given)
+    given = settled(given, case.sequences.get("t1ce"))
+    return given.mask, warnings, given.assumed
+
+
+def place_mask(file: NamedFile, case: Case, scheme: Scheme | None, drawn_on: str | None) -> GivenMask:
+    """Reads a mask onto the case's grid. Its labels are not settled, nor is it held against the scans."""
+    uploads = case.origin.uploads if case.origin and case.origin.steps else {}
+    if not uploads:
+        given = open_mask(file, scheme, [case.grid])
+        return replace(given, mask=align_mask(given.mask, file.name, case.grid, "the scans"))
+    if drawn_on and drawn_on not in uploads:
+        raise InputError(
+            f"{file.name} is said to be drawn on {ROLE_TITLES[drawn_on]}, and there is no such scan."
+        )
+    likeliest_first = sorted(uploads, key=lambda role: role != drawn_on)
+    given = open_mask(file, scheme, [uploads[role].grid for role in likeliest_first])
+
+    grid = given.mask.grid
+    fitting = {role: upload for role, upload in uploads.items() if grid.lattice_step(upload.grid) is not None}
+    if not fitting and grid.lattice_step(case.grid) is not None:
+        return replace(given, mask=align_mask(given.mask, file.name, case.grid, "the prepared scans"))
+    for role in (drawn_on, sequence_in(file.name)):
+        if role in fitting:
+            return _moved_with(given, role, fitting[role], case.grid)
+    if fitting:
+        return _on_likeliest_series(given, case, fitting)
+    role = drawn_on or leading_of(uploads)
+    return _moved_with(given, role, uploads[role], case.grid)  # raises, naming both grids
+
+
+def _moved_with(given: GivenMask, role: str, upload: Upload, grid: Grid) -> GivenMask:
+    aligned = align_mask(given.mask, given.name, upload.grid, ROLE_TITLES[role])
+    placed = replace(aligned, grid=upload.placed).on(grid)
+    before_ml = np.count_nonzero(aligned.data) * aligned.grid.voxel_ml
+    after_ml = np.count_nonzero(placed.data) * grid.voxel_ml
+    if before_ml - after_ml > max(0.1 * before_ml, 0.1):
+        raise InputError(
+            f"Only {after_ml:.1f} of the {before_ml:.1f} ml of {given.name} lie near the brain. "
+            "Check that it is this patient's mask, exported on this scan's grid."
+        )
+    return replace(given, mask=placed)
+
+
+def _on_likeliest_series(given: GivenMask, case: Case, fitting: Mapping[str, Upload]) -> GivenMask:
+    """For a mask on a grid that several series share. The head may have moved between them."""
+    apart_mm = _most_apart_mm(given.mask, list(fitting.values()))
+    if apart_mm <= _SAME_PLACE_MM:
+        role = next(iter(fitting))
+        return _moved_with(given, role, fitting[role], case.grid)
+    moved = f"{given.name} fits the grids of {titles(fitting)}, and the head moved between them"
+    if apart_mm > _MOST_UNASKED_MM:
+        raise InputError(f"{moved}. Say which it was drawn on (--use drawn-on={next(iter(fitting))}).")
+    placements = {role: _moved_with(given, role, upload, case.grid) for role, upload in fitting.items()}
+    best = max(placements, key=lambda role: _edge_contrast(placements[role].mask, case))
+    text = (
+        f"{moved} by {apart_mm:.1f} mm at the tumour. It is taken as drawn on {ROLE_TITLES[best]}, "
+        "where its edge fits the scans best (--use drawn-on=SEQUENCE)."
+    )
+    return replace(placements[best], warnings=(*given.warnings, Caution(Concern.GEOMETRY, text)))
+
+
+def _most_apart_mm(mask: LabelMap, uploads: list[Upload]) -> float:
+    """The mean distance between a labelled voxel's places, for the two series that differ most."""
+    indices = np.argwhere(mask.cropped().data)
+    if not indices.size:
+        return 0.0
+    sample = indices[:: 1 + len(indices) // 1000]
+    points = mask.cropped().grid.affine @ np.column_stack([sample, np.ones(len(sample))]).T
+    return max(
+        float(np.linalg.norm((first.motion - second.motion) @ points, axis=0).mean())
+        for first in uploads
+        for second in uploads
     )
 
 
-def _placed(mask: LabelMap, name: str, case: Case, drawn_on: str | None) -> LabelMap:
-    if not (case.origin and case.origin.steps):
-        return align_mask(mask, name, case.grid, "the scans")
-    uploads = case.origin.uploads
-    if drawn_on and drawn_on not in uploads:
-        raise InputError(f"{name} is said to be drawn on {ROLE_TITLES[drawn_on]}, and there is no such scan.")
-    fitting = [role for role, upload in uploads.items() if mask.grid.lattice_step(upload.grid) is not None]
-    if not fitting and mask.grid.lattice_step(case.grid) is not None:
-        return align_mask(mask, name, case.grid, "the prepared scans")
-    role = next((one for one in (drawn_on, sequence_in(name)) if one in fitting), None)
-    if not role and any(
-        not np.allclose(
-            uploads[one].placed.affine, (uploads[fitting[0]].motion @ uploads[one].grid.affine), atol=0.05
-        )
-        for one in fitting
-    ):
+def _edge_contrast(mask: LabelMap, case: Case) -> float:
+    """How much the scans differ between just inside and just outside the mask, in standard deviations."""
+    box = bounding_box(mask.data, margin=3)
+    if box is None:
+        return 0.0
+    inside = mask.data[box] != 0
+    inner_rim = inside & ~ndimage.binary_erosion(inside, iterations=2)
+    outer_rim = ndimage.binary_dilation(inside, iterations=2) & ~inside
+    contrast = 0.0
+    for scan in case.sequences.values():
+        values = scan.data[box]
+        spread = values[inner_rim | outer_rim].std()
+        if spread and outer_rim.any():
+            contrast += ((values[inner_rim].mean() - values[outer_rim].mean()) / spread) ** 2
+    return float(np.sqrt(contrast))
+
+
+def _check_inside_brain(case: Case, given: GivenMask) -> tuple[Caution, ...]:
+    box = bounding_box(given.mask.data)
+    if box is None:
+        return ()
+    leading = leading_of(case.sequences)
+    scan = case.sequences[leading]
+    outside = np.mean(scan.data[box][given.mask.data[box] > 0] == scan.background)
+    if outside > 0.25:
         raise InputError(
-            f"{name} fits the grids of {titles(fitting)}, and the head moved between them. "
-            f"Say which it was drawn on (--use drawn-on={fitting[0]})."
-        )
-    role = role or next(iter(fitting), drawn_on or case.origin.output)
-    aligned = align_mask(mask, name, uploads[role].grid, ROLE_TITLES[role])
-    placed = replace(aligned, grid=Upload(aligned.grid, uploads[role].motion).placed).on(case.grid)
-    before, after = (np.count_nonzero(one.data) * one.grid.voxel_ml for one in (aligned, placed))
-    if before - after > max(0.1 * before, 0.1):
-        raise InputError(
-            f"Only {after:.1f} of the {before:.1f} ml of {name} lie near the brain. "
+            f"{outside:.0%} of {given.name} lies outside the brain in {ROLE_TITLES[leading]}. "
             "Check that it is this patient's mask, exported on this scan's grid."
         )
-    return placed
-
-
-def _require_enhancement(mask: LabelMap, name: str, t1ce: Volume) -> None:
-    box = bounding_box(mask.data)
-    if box is None:
-        return
-    values = {tissue: t1ce.data[box][mask.data[box] == int(tissue)] for tissue in Tissue}
-    enhancing = values.pop(Tissue.ENHANCING)
-    for tissue, other in values.items():
-        if min(enhancing.size, other.size) > 100 and np.median(enhancing) < np.percentile(other, 15):
-            raise InputError(
-                f"In {name}, the label read as enhancing tumour is darker on T1ce than label "
-                f"{int(tissue)}. Check that this scan is the T1ce. If it is, the labels are not "
-                f"BraTS's. {HOW_TO_NAME}"
-            )
+    if outside > 0.05 and case.origin and case.origin.steps:
+        text = f"{outside:.0%} of {given.name} lies outside the brain that was extracted."
+        return (Caution(Concern.MASK_OUTSIDE_BRAIN, text),)
+    return ()

@@ -9,6 +9,7 @@ import numpy as np
 from db import benchmarks
 from db.connection import state_token
 from engine.errors import unknown_name
+from engine.evaluation.registry import SCORES_VERSION
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.tumour_types import tumour_type_of
 from engine.workflows.benchmark.shipped_results import ensure_shipped_results
@@ -29,7 +30,7 @@ class Cohort:
         self.patients = patients_of(self.cases)
         self.predictions: dict[tuple[str, str], dict[int, Any]] = {}
         """By model and version, then by the case's id."""
-        for row in benchmarks.predictions_of(name, PREPARATION_VERSION):
+        for row in benchmarks.predictions_of(name, PREPARATION_VERSION, SCORES_VERSION):
             self.predictions.setdefault((row.model, row.model_version), {})[row.case_id] = row
         self._scores: dict[tuple[str, str], tuple[np.ndarray, np.ndarray]] = {}
 

@@ -1,18 +1,20 @@
 """The dashboard's job that imports another tool's masks."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
+from db import cases
 from db.files import data_dir, new_name, whole_folder
-from engine.errors import InputError
-from engine.imaging.discovery.found import Entry
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.labels import parse_scheme
-from engine.workflows.cases.store import StoredCase, get_case
 from engine.workflows.jobs.task import Lane, Outcome, Task
 from engine.workflows.models.catalogue import require_free_name
 from engine.workflows.progress import Progress
+from engine.workflows.segmentation.imported_masks import Matching
 
 _FEW_MASKS = 3
 
@@ -22,6 +24,8 @@ class StagedMask(NamedTuple):
     path: str
     """Within the staged folder."""
     name: str
+    label: str | None = None
+    """A case with a file for each label has several of these."""
 
 
 @dataclass(frozen=True)
@@ -37,18 +41,19 @@ class MaskImportTask(Task):
 
     @classmethod
     def of(
-        cls, pairs: Sequence[tuple[StoredCase, Entry]], model: str, labels: str | None, saw_cases: bool | None
+        cls, matching: Matching, model: str, labels: str | None, saw_cases: bool | None
     ) -> "MaskImportTask":
         """Copy the uploads to disk, where a worker will find them."""
         require_free_name(model, may_be_imported=True)
         staging = new_name()
         files = []
         with whole_folder(data_dir("uploads") / staging) as folder:
-            for row, entry in pairs:
-                case_folder = folder / str(row.id)
-                case_folder.mkdir()
-                path = entry.on_disk(case_folder).path
-                files.append(StagedMask(row.id, path.relative_to(folder).as_posix(), entry.name))
+            for row, entries in matching.pairs:
+                for entry in entries:
+                    path = entry.on_disk(folder).path
+                    files.append(
+                        StagedMask(row.id, path.relative_to(folder).as_posix(), entry.name, entry.label)
+                    )
         return cls(staging, files, model, labels, saw_cases)
 
     @property
@@ -64,17 +69,30 @@ class MaskImportTask(Task):
         return self.staging
 
     def run(self, progress: Progress) -> Outcome:
-        from engine.workflows.segmentation.mask_import import import_mask
+        from engine.workflows.segmentation.mask_import import CaseMask, import_masks
 
-        scheme = parse_scheme(self.labels)
-        notes = []
-        problems = []
-        for index, mask in enumerate(self.files):
-            progress(index / len(self.files), f"Importing {mask.name}")
-            file = NamedFile(data_dir("uploads") / self.staging / mask.path, mask.name)
-            try:
-                notes += import_mask(get_case(mask.case_id), file, self.model, scheme, self.saw_cases)
-            except InputError as error:
-                problems.append(str(error))
-        summary = f"Imported {len(self.files) - len(problems)} of {len(self.files)} masks as {self.model}."
-        return Outcome(summary=summary, notes=list(dict.fromkeys(notes)), problems=problems)
+        by_case = defaultdict(list)
+        for staged in self.files:
+            by_case[staged.case_id].append(staged)
+        masks = []
+        deleted = []
+        for case_id, files in by_case.items():
+            row = cases.get(case_id)
+            if row:
+                masks.append(CaseMask(row, partial(self._mask_file, files)))
+            else:
+                deleted.append(f"The case of {files[0].name} has been deleted.")
+        result = import_masks(masks, self.model, parse_scheme(self.labels), self.saw_cases, progress)
+        replaced = result.replacement_note(self.model)
+        return Outcome(
+            summary=f"Imported {len(result.imported)} of {len(by_case)} masks as {self.model}.",
+            notes=[replaced, *result.notes] if replaced else result.notes,
+            problems=deleted + result.problems,
+        )
+
+    def _mask_file(self, staged: Sequence[StagedMask], scratch: Path) -> NamedFile:
+        folder = data_dir("uploads") / self.staging
+        files = tuple(NamedFile(folder / mask.path, mask.name, label=mask.label) for mask in staged)
+        if len(files) == 1:
+            return files[0]
+        return NamedFile(files[0].path, " + ".join(file.name for file in files), parts=files)

@@ -53,7 +53,7 @@ def test_an_itk_snap_label_file(tmp_path):
         ([0, 0.3, 0.9], None, "seg.nii.gz is not a mask"),
         (range(100), None, "seg.nii.gz is not a mask"),
         ([1], "brats", "no label scheme"),
-        ([1], "1=lesion", "not a known tissue"),
+        ([1], "1=blob", "not a known tissue"),
     ],
 )
 def test_what_is_ambiguous_is_refused(tmp_path, values, labels, message):

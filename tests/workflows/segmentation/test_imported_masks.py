@@ -9,7 +9,7 @@ from engine.workflows.cases import store as case_store
 from engine.workflows.models import catalogue
 from engine.workflows.segmentation import imported_masks
 from engine.workflows.segmentation import store as comparing
-from engine.workflows.segmentation.mask_import import import_entry
+from engine.workflows.segmentation.mask_import import import_mask
 from tests.support import phantom, reorient, save, store_phantoms
 
 TRUTH = phantom(spacing_mm=4.0).reference
@@ -39,7 +39,7 @@ def test_files_match_cases_by_whole_words(monkeypatch, files, matched, reasons):
 
 def add(tmp_path, row, data, affine=TRUTH.grid.affine):
     [entry] = files_in(reorient(save(tmp_path / "mask.nii.gz", data, affine), "PIL"))
-    import_entry(row, entry, "reader-2", None, None)
+    import_mask(row, entry.on_disk(tmp_path), "reader-2", None, None)
     return comparing.stored_results(row)["reader-2"]
 
 

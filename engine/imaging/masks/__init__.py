@@ -1,0 +1,1 @@
+"""Users' masks in every format, and the evidence for what their labels mean."""
