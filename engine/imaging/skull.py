@@ -13,12 +13,14 @@ _SKULL_DEPTH_MM = 20
 _MOST_DARK_RINGED = 0.6
 _HEAD_MM = (85, 110)  # the least that is taken for a head, and what always is
 _LEAST_CORRELATION = 0.9
+_FAINT = 0.2  # of the bright level
 
 
 def has_skull(scan: Volume) -> bool:
     """By its size, by its widest slice, or by a dark ring below its surface: a child's head is small."""
     axial = scan.grid.axial()
-    data, spacing = regrid(scan.data, scan.grid, axial), axial.spacing_mm
+    data = regrid(scan.data, scan.grid, axial)
+    spacing = axial.spacing_mm
     steps = np.maximum(_SAMPLE_MM // spacing, 1).astype(int)
     signal = data[:: steps[0], :: steps[1], :: steps[2]] != scan.background
     areas_mm2 = signal.sum(axis=(1, 2)) * (spacing * steps)[1:].prod()
@@ -45,18 +47,31 @@ def ringed_share(rows: np.ndarray, step_mm: float) -> float:
 
 def is_whole_head(scan: Volume) -> bool:
     """By its longest run of like outlines: some data sets stack slices of several planes in one file."""
-    spacing, extent = scan.grid.spacing_mm, scan.grid.spacing_mm * scan.grid.shape
+    spacing = scan.grid.spacing_mm
+    extent = spacing * scan.grid.shape
     axis = int(spacing.argmax())
     if spacing[axis] < 2 * spacing.min():
         return bool(extent.min() >= _HEAD_MM[0])
-    from scipy import ndimage
-
     step = max(int(_SAMPLE_MM // spacing.min()), 1)
     slices = np.moveaxis(scan.data, axis, 0)[:, ::step, ::step].astype(np.float32)
     slices -= slices.min()
-    outlines = ndimage.gaussian_filter(slices.clip(0, 0.2 * np.percentile(slices, 99)), (0, 1, 1))
-    outlines = (outlines - outlines.mean(axis=(1, 2), keepdims=True)).reshape(len(slices), -1)
-    outlines /= np.linalg.norm(outlines, axis=1, keepdims=True) + 1e-6
-    breaks = np.flatnonzero((outlines[1:] * outlines[:-1]).sum(axis=1) < _LEAST_CORRELATION)
+    slices /= np.percentile(slices, 99) or 1
+    # Faint tissue makes the fullest outline. But where a scanner evens out its coils, the air's noise is
+    # as bright as that, and differs from slice to slice; the outline above it is then the true one.
+    correlations = np.maximum(
+        _neighbour_correlations(slices.clip(0, _FAINT)),
+        _neighbour_correlations(slices.clip(_FAINT, 2 * _FAINT)),
+    )
+    breaks = np.flatnonzero(correlations < _LEAST_CORRELATION)
     longest_mm = np.diff([-1, *breaks, len(slices) - 1]).max() * spacing[axis]
     return bool(longest_mm >= np.clip(0.8 * extent[axis], *_HEAD_MM))
+
+
+def _neighbour_correlations(slices: np.ndarray) -> np.ndarray:
+    """Of each slice with the next."""
+    from scipy import ndimage
+
+    outlines = ndimage.gaussian_filter(slices, (0, 1, 1)).reshape(len(slices), -1)
+    outlines -= outlines.mean(axis=1, keepdims=True)
+    outlines /= np.linalg.norm(outlines, axis=1, keepdims=True) + 1e-6
+    return np.asarray((outlines[1:] * outlines[:-1]).sum(axis=1))

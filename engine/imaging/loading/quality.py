@@ -8,7 +8,6 @@ from engine.imaging.case import Case
 from engine.imaging.cautions import Caution, Concern
 from engine.imaging.grid import Grid
 from engine.imaging.naming import ROLE_TITLES, titles
-from engine.imaging.volume import Volume
 
 SPARSE = (slice(None, None, 4),) * 3
 _THICK_MM = 3.0
@@ -40,17 +39,3 @@ def quality_warnings(case: Case, uploaded: Mapping[str, Grid]) -> Iterator[Cauti
             Concern.FEW_SEQUENCES,
             "There is only a T1 scan, on which the models miss much of a tumour. Add FLAIR or T2.",
         )
-    if {"t1", "t2"} <= set(signal) and _skew(case.sequences["t1"]) > 0.1 > -0.05 > _skew(
-        case.sequences["t2"]
-    ):
-        yield Caution(
-            Concern.SEQUENCE_IN_DOUBT,
-            "The T1 scan looks like a T2, and the T2 like a T1. Check that they are not swapped.",
-        )
-
-
-def _skew(scan: Volume) -> float:
-    """Fluid gives a T1 a tail of dark voxels, and a T2 one of bright voxels."""
-    sample = scan.data[SPARSE][scan.data[SPARSE] != scan.background]
-    low, middle, high = np.percentile(sample, [10, 50, 90]) if sample.size else (0, 0, 0)
-    return float((low + high - 2 * middle) / ((high - low) or 1))

@@ -60,7 +60,7 @@ def test_a_sequence_may_cover_part_of_the_brain(case_folder):
             "t2",
             np.random.default_rng(0).integers(1, 99, GRID.shape, np.int16),
             GRID.affine,
-            "cannot be aligned",
+            "t2.nii.gz is given as T2, but looks like none of",
         ),
     ],
 )
@@ -85,5 +85,6 @@ def test_decathlon_labels_are_asked_about(case_folder):
 
 def test_swapped_scans_are_noticed(case_folder):
     assert read_folder(case_folder).warnings == ()
-    [warning] = read_folder(case_folder, t1="t2.nii", t2="t1.nii").warnings
-    assert "swapped" in warning.text
+    warnings = read_folder(case_folder, t1="t2.nii", t2="t1.nii").warnings
+    assert "t2.nii.gz is given as T1, but looks like a T2" in warnings[0].text
+    assert "t1.nii.gz is given as T2, but looks like a T1" in warnings[1].text

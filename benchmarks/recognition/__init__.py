@@ -1,0 +1,1 @@
+"""Trains the sequence network, and measures the checks of scans and masks."""

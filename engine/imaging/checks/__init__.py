@@ -1,0 +1,1 @@
+"""Checks of what scans and masks show, whatever their files are called."""
