@@ -104,8 +104,9 @@ def _top_above(folder: PurePosixPath, tops: Collection[PurePosixPath]) -> PurePo
 def _case_folders(folders: Folders, taken: Collection[PurePosixPath]) -> set[PurePosixPath]:
     named = {folder for folder, held in folders.items() if _scans(held)}
     # One scan above several cases is a template or a stray, and does not make them its by-products.
-    cases_below = Counter(above for folder in named if len(folders[folder]) > 1 for above in folder.parents)
-    tops = _highest({folder for folder in named if len(folders[folder]) > 1 or cases_below[folder] < 2})
+    lone = {folder for folder in named if sum(bool(entry.role) for entry in folders[folder]) == 1}
+    cases_below = Counter(above for folder in named - lone for above in folder.parents)
+    tops = _highest({folder for folder in named if folder not in lone or cases_below[folder] < 2})
     return tops | _nameless_case_folders(folders, tops, taken)
 
 
@@ -154,7 +155,7 @@ def _by_its_folders(entry: Entry, folder_names: Sequence[str]) -> Entry:
 
 
 def _by_products(entries: Sequence[Entry], top: PurePosixPath) -> list[Entry]:
-    """Many archives give each sequence a folder: p1/T1/a.nii, p1/2_T1/NIFTI/T1.nii, T1/p1.nii."""
+    """The files of a folder inside a case's. With scans of its own, it holds other work on that case."""
     judged = [_by_its_folders(entry, entry.path.parts[len(top.parts) : -1]) for entry in entries]
     if not _scans(entries):
         return judged

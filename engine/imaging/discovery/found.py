@@ -211,32 +211,34 @@ class FoundCase:
 
     def cautions(self) -> tuple[Caution, ...]:
         """Which entry was preferred where several could fill a role, and what is left out and why."""
-        cautions = []
-        spares = defaultdict(list)
-        unused = defaultdict(list)
-        for entry in self.entries:
-            if entry.role is None and entry.basis is not Basis.CHOICE:
-                preferred = self.with_role(entry.spare_for) if entry.spare_for else []
-                if preferred and preferred[0].basis is not Basis.CHOICE:
-                    spares[str(entry.spare_for)].append(f"{entry.name} ({entry.reason})")
-                elif not preferred:
-                    unused[entry.reason or "its name does not say what it is"].append(entry.name)
-            elif entry.role and entry.series and entry.series.planning_pictures:
-                pictures = counted(entry.series.planning_pictures, "picture")
-                unused["not one of its slices, as a planning picture is"].append(
-                    f"{pictures} in {entry.name}"
+        texts = {Concern.SEQUENCE_CHOSEN: self._preferences(), Concern.FILE_LEFT_OUT: self._left_out()}
+        return tuple(Caution(concern, text) for concern, text in texts.items() if text)
+
+    def _preferences(self) -> str | None:
+        sentences = {}
+        for role, title in ROLE_TITLES.items():
+            used = self.with_role(role)
+            spares = [entry for entry in self.entries if entry.role is None and entry.spare_for == role]
+            if used and spares and used[0].basis is not Basis.CHOICE:
+                others = listed([f"{entry.name} ({entry.reason})" for entry in spares])
+                sentences[role] = (
+                    f"{title} is {' + '.join(entry.name for entry in used)}, rather than {others}."
                 )
-        for role, others in spares.items():
-            used = " + ".join(entry.name for entry in self.with_role(role))
-            text = (
-                f"{ROLE_TITLES[role]} is {used}, rather than {listed(others)}. "
-                f"Another can be chosen (--use {role}=NAME)."
-            )
-            cautions.append(Caution(Concern.SEQUENCE_CHOSEN, text))
-        if unused:
-            groups = "; ".join(f"{listed(names)} ({reason})" for reason, names in unused.items())
-            cautions.append(Caution(Concern.FILE_LEFT_OUT, f"Left out: {groups}."))
-        return tuple(cautions)
+        if not sentences:
+            return None
+        return f"{' '.join(sentences.values())} Another can be chosen (--use {next(iter(sentences))}=NAME)."
+
+    def _left_out(self) -> str | None:
+        names_by_reason = defaultdict(list)
+        for entry in self.entries:
+            is_spare = entry.spare_for and self.with_role(entry.spare_for)
+            if entry.role is None and entry.basis is not Basis.CHOICE and not is_spare:
+                names_by_reason[entry.reason or "its name does not say what it is"].append(entry.name)
+            elif entry.role and entry.series and entry.series.planning_pictures:
+                pictures = counted(entry.series.planning_pictures, "planning picture")
+                names_by_reason["it is not one of the slices"].append(f"{pictures} in {entry.name}")
+        groups = [f"{listed(names)} ({reason})" for reason, names in names_by_reason.items()]
+        return f"Left out: {'; '.join(groups)}." if groups else None
 
     def scheme_or(self, given: Scheme | None) -> Scheme | None:
         """The user's word goes before the layout's."""
@@ -295,7 +297,9 @@ class FoundCase:
             for entry in self.entries
             if text == entry.name.casefold() or (entry.series and text == entry.series.number)
         ]
-        return exactly or [entry for entry in self.entries if text in entry.name.casefold()]
+        partly = [entry for entry in self.entries if text in entry.name.casefold()]
+        with_the_scans = [entry for entry in partly if entry.role or entry.basis is not Basis.LAYOUT]
+        return exactly or with_the_scans or partly
 
 
 def left_over_notes(cases: Sequence[FoundCase]) -> list[str]:

@@ -221,11 +221,13 @@ def _with_best_files(case: FoundCase) -> list[Entry]:
 def _told_apart(entries: Sequence[Entry]) -> tuple[Entry, ...]:
     """Files of one name get their folder's too, and then a number, so that each can be chosen."""
     names = Counter(entry.name for entry in entries)
+    names_in_use = Counter(entry.name for entry in entries if entry.role)
     taken = Counter[str]()
     renamed = []
     for entry in entries:
         name = entry.name
-        if names[name] > 1 and not entry.is_dicom_mask:
+        keeps_name = entry.is_dicom_mask or (entry.role and names_in_use[name] == 1)
+        if names[name] > 1 and not keeps_name:
             name = "/".join(entry.path.parts[-2:])
         taken[name] += 1
         renamed.append(replace(entry, name=f"{name} ({taken[name]})" if taken[name] > 1 else name))
