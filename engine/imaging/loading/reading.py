@@ -90,12 +90,12 @@ def read_case(
         _require_distinct(scans, names)
         warnings += check_sequences(scans, names, chosen_roles)
         case = _aligned_case(name, scans, choices.extractor, tell)
-        warnings += check_together(case, names, ())
+        warnings += check_together(case, names, choices.trust)
         warnings += tuple(quality_warnings(case, {role: scan.grid for role, scan in scans.items()}))
         assert case.origin is not None
         case = replace(case, origin=replace(case.origin, output=output), warnings=warnings)
         if REFERENCE in files:
-            case = with_reference(case, files[REFERENCE], scheme, choices.drawn_on, trust=())
+            case = with_reference(case, files[REFERENCE], scheme, choices.drawn_on, trust=choices.trust)
         return case
 
 

@@ -23,7 +23,7 @@ def with_recognised_roles(found: FoundCase) -> FoundCase:
     Entries that are named, chosen or already judged stay as they are, and then no voxel is read.
     Two entries that show the same sequence both get its role, so that the user is asked to choose.
     """
-    free = [role for role in SEQUENCES if not found.with_role(role)]
+    free = [role for role in SEQUENCES if not found.with_role(role) and role not in found.choices.omitted]
     if found.problem or not free:
         return found
     entries = list(found.entries)
