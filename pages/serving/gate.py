@@ -1,102 +1,84 @@
 """Stands before every request: Streamlit itself serves downloads and takes uploads with no login."""
 
 import asyncio
-import hmac
-import json
-from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
+from collections.abc import Callable
+from urllib.parse import urlsplit
 
-from itsdangerous import TimestampSigner
-from starlette.requests import HTTPConnection, Request
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.requests import HTTPConnection
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
-from streamlit.web.server.starlette.starlette_server_config import USER_COOKIE_NAME
-from streamlit.web.server.starlette.starlette_websocket import _get_signed_cookie_with_chunks
 
 from engine.workflows.home.access import Access, is_loopback
+from pages.serving.login_methods import LoginMethod
 from pages.widgets import login
-from pages.widgets.page import PAGES
 
-_COOKIE, _COOKIE_SECONDS = "tumorboard-login", 12 * 3600
-_WRONG_PASSWORD_SECONDS = 1
-_MOST_FORM_BYTES = 4096
-_FORM = Path(__file__).with_name("login.html").read_text("utf-8")
-# What `st.login` needs before anyone has logged in. The pages then show nothing but its button.
-_BEFORE_LOGIN = {"", "favicon.png", "oauth2callback", "auth/login", "auth/logout", *map(str.lower, PAGES)}
-_BEFORE_LOGIN_ENDINGS = ("_stcore/stream", "_stcore/health", "_stcore/host-config")
+_POLICY_VIOLATION = 1008
+_CHECK_SECONDS = 0.5
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, access: Access, secret: bytes) -> None:
-        self.app, self.access = app, access
-        self.signer = TimestampSigner(secret, salt=access.password)  # so a new password ends all logins
-        self.one_try_at_a_time = asyncio.Lock()
+    def __init__(self, app: ASGIApp, access: Access, method: LoginMethod | None) -> None:
+        self._app = app
+        self._access = access
+        self._method = method
         login.gate_is_up.set()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer = None if scope["type"] == "lifespan" else await self._own_answer(scope, receive)
-        if answer is None:
-            await self.app(scope, receive, send)
-        else:
-            await (answer if scope["type"] == "http" else WebSocketClose(1008))(scope, receive, send)
+        app = self._app if scope["type"] == "lifespan" else self._app_for(HTTPConnection(scope))
+        await app(scope, receive, send)
 
-    async def _own_answer(self, scope: Scope, receive: Receive) -> Response | None:
-        connection, access = HTTPConnection(scope), self.access
-        host, origin, path = (
-            connection.headers.get("host", ""),
-            connection.headers.get("origin"),
-            scope["path"].strip("/"),
-        )
-        if not access.needs_login and not is_loopback(
-            host.rpartition(":")[0].strip("[]") if ":" in host else host
-        ):
-            return PlainTextResponse("Without a login, Tumorboard answers only as localhost.", 403)
-        if origin and origin != access.url and urlsplit(origin).netloc != host:
-            return PlainTextResponse("Other sites cannot use Tumorboard.", 403)
-        if access.oidc:
-            is_open = (
-                path in _BEFORE_LOGIN
-                or path.startswith("static/")
-                or path in _with_pages(_BEFORE_LOGIN_ENDINGS)
-            )
-            cookie = None if is_open else _get_signed_cookie_with_chunks(connection.cookies, USER_COOKIE_NAME)
-            return (
-                None
-                if is_open or (cookie and access.allows(json.loads(cookie)))
-                else PlainTextResponse("Log in first.", 401)
-            )
-        if not access.password:
-            return None
-        if path == "logout":
-            (leaving := RedirectResponse("/", 303)).delete_cookie(_COOKIE)
-            return leaving
-        if self.signer.validate(connection.cookies.get(_COOKIE, ""), _COOKIE_SECONDS):
-            return None
-        if scope.get("method") == "POST" and path in _BEFORE_LOGIN:
-            return await self._log_in(Request(scope, receive), path)
-        return HTMLResponse(_FORM.replace("{problem}", ""), 401)
+    def _app_for(self, connection: HTTPConnection) -> ASGIApp:
+        is_socket = connection.scope["type"] == "websocket"
+        refusal = self._refusal(connection)
+        if refusal:
+            return WebSocketClose(_POLICY_VIOLATION) if is_socket else PlainTextResponse(refusal, 403)
+        method = self._method
+        if method is None:
+            return self._app
+        if not is_socket:
+            return method.app_for(connection, self._app)
+        if not method.admits(connection):
+            return WebSocketClose(_POLICY_VIOLATION)
+        token = method.token(connection)
+        return _GuardedSocket(self._app, lambda: method.logins.is_live(token))
 
-    async def _log_in(self, request: Request, page: str) -> Response:
-        """The form is sent to the page that was asked for, which then opens."""
-        length = request.headers.get("content-length", "")
-        form = (
-            parse_qs((await request.body()).decode("latin-1"))
-            if length.isdecimal() and int(length) <= _MOST_FORM_BYTES
-            else {}
-        )
-        async with self.one_try_at_a_time:
-            if not hmac.compare_digest(form.get("password", [""])[0].encode(), self.access.password.encode()):
-                await asyncio.sleep(_WRONG_PASSWORD_SECONDS)
-                return HTMLResponse(_FORM.replace("{problem}", "That is not the password."), 401)
-        response = RedirectResponse(f"/{page}?{request.url.query}".rstrip("?"), 303)
-        secure = self.access.url.startswith("https") or request.url.scheme == "https"
-        response.set_cookie(
-            _COOKIE, self.signer.sign("in").decode(), _COOKIE_SECONDS, httponly=True, secure=secure
-        )
-        return response
+    def _refusal(self, connection: HTTPConnection) -> str | None:
+        host = connection.headers.get("host", "")
+        host_name = host.rpartition(":")[0].strip("[]") if ":" in host else host
+        if not self._access.needs_login and not is_loopback(host_name):
+            return "Without a login, Tumorboard answers only as localhost."
+        origin = connection.headers.get("origin")
+        if origin and origin != self._access.url and urlsplit(origin).netloc != host:
+            return "Other sites cannot use Tumorboard."
+        return None
 
 
-def _with_pages(endings: tuple[str, ...]) -> set[str]:
-    """From a cold link, the front end first looks for the server below the page's own path."""
-    return {f"{page}/{ending}".lstrip("/") for page in ("", *map(str.lower, PAGES)) for ending in endings}
+class _GuardedSocket:
+    """A WebSocket that is closed when its login ends. No later message passes, in either direction."""
+
+    def __init__(self, app: ASGIApp, is_live: Callable[[], bool]) -> None:
+        self._app = app
+        self._is_live = is_live
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def guarded_receive() -> Message:
+            arrival = asyncio.ensure_future(receive())
+            try:
+                while True:
+                    await asyncio.wait([arrival], timeout=_CHECK_SECONDS)
+                    if not self._is_live():
+                        break
+                    if arrival.done():
+                        return arrival.result()
+                if not arrival.done() or arrival.result()["type"] != "websocket.disconnect":
+                    await send({"type": "websocket.close", "code": _POLICY_VIOLATION})
+                return {"type": "websocket.disconnect", "code": _POLICY_VIOLATION}
+            finally:
+                arrival.cancel()
+
+        async def guarded_send(message: Message) -> None:
+            if self._is_live():
+                await send(message)
+
+        await self._app(scope, guarded_receive, guarded_send)

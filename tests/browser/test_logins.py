@@ -1,5 +1,6 @@
 import http.server
 import json
+import os
 import threading
 import time
 from urllib.parse import parse_qs, urlsplit
@@ -11,13 +12,14 @@ from playwright.sync_api import expect
 from benchmarks.support.browser import dashboard, free_port
 from engine.errors import InputError
 from engine.workflows.cases.staging import Staging
+from engine.workflows.home.logins import LIFETIME, Logins
 from pages.widgets.page import PAGES
 from tests.browser.actions import click
 from tests.support import store_phantom, write_case
 
 PASSWORD = "corrêct horse battery"
 OPENS_A_SOCKET = """url => new Promise(done => Object.assign(
-    new WebSocket(url.replace("http", "ws") + "/_stcore/stream"),
+    window.socket = new WebSocket(url.replace("http", "ws") + "/_stcore/stream"),
     {onopen: () => done(true), onerror: () => done(false)}))"""
 
 
@@ -27,7 +29,8 @@ def address_of_a_download(page):
     return started.value.url
 
 
-def test_on_loopback_other_host_names_and_other_sites_are_refused(page, address):
+def test_on_loopback_other_host_names_and_other_sites_are_refused(page, shared_address):
+    address = shared_address
     statuses = [
         page.request.get(f"{address}/_stcore/health", headers=headers).status
         for headers in ({}, {"Host": "localhost"}, {"Host": "lab.example"}, {"Origin": "http://localhost:1"})
@@ -49,26 +52,69 @@ def test_another_address_does_not_start_without_a_login(run, monkeypatch, settin
     assert words in run("--address", "0.0.0.0", status=2).err
 
 
+def require_ending(page, browser, address, end_login):
+    """In another tab, on a socket that stays open whatever the page does, and for a copy of the cookies."""
+    second = page.context.new_page()
+    second.goto(f"{address}/_stcore/health")
+    assert second.evaluate(OPENS_A_SOCKET, address)
+    with browser.new_context() as copy:
+        copy.add_cookies(page.context.cookies())
+        assert copy.request.get(f"{address}/cases").status == 200
+        end_login()
+        second.wait_for_function("socket.readyState === WebSocket.CLOSED")
+        assert copy.request.get(f"{address}/cases").status == 401
+        copied = copy.new_page()
+        copied.goto(f"{address}/cases")
+        assert not copied.evaluate(OPENS_A_SOCKET, address)
+    second.close()
+    expect(page.get_by_role("button", name="Log in")).to_be_visible()
+
+
+def expire_logins(home):
+    long_ago = time.time() - LIFETIME.total_seconds()
+    for file in home.glob("logins/*"):
+        os.utime(file, (long_ago, long_ago))
+
+
+@pytest.fixture
+def page(browser):
+    """In a context that can have a second tab."""
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
 def test_a_password_gates_every_page_download_and_socket(page, browser, home, tmp_path, monkeypatch):
+    def log_in(password):
+        page.get_by_label("Password").fill(password)
+        click(page, "Log in")
+
     store_phantom(tmp_path, "private-case")
     monkeypatch.setenv("TUMORBOARD_PASSWORD", PASSWORD)
     with dashboard(home) as (address, _), browser.new_context() as stranger:
         assert {page.request.get(f"{address}/{name.lower()}").status for name in PAGES} == {401}
         page.goto(f"{address}/cases?from=link")
         assert not page.evaluate(OPENS_A_SOCKET, address)
-        for typed in ("wrong", PASSWORD):
-            page.get_by_label("Password").fill(typed)
-            click(page, "Log in")
-            if typed != PASSWORD:
-                expect(page.get_by_role("alert")).to_have_text("That is not the password.")
+        log_in("wrong")
+        expect(page.get_by_role("alert")).to_have_text("That is not the password.")
+        log_in(PASSWORD)
         url = address_of_a_download(page)
         assert page.url.endswith("/cases?from=link")
         expect(page.get_by_text("A folder on this machine")).to_have_count(0)
         assert "private-case" in page.request.get(url).text()
         assert stranger.request.get(url).status == 401
-        page.get_by_role("link", name="Log out").click()
-        expect(page.get_by_label("Password")).to_be_visible()
+        require_ending(page, browser, address, page.get_by_role("link", name="Log out").click)
         assert page.request.get(url).status == 401
+
+        log_in(PASSWORD)
+        expect(page.get_by_role("link", name="Log out")).to_be_visible()
+        require_ending(page, browser, address, lambda: expire_logins(home))
+
+
+def test_a_login_outlasts_a_restart_but_not_a_new_password():
+    Logins(b"secret", "first password").begin("token")
+    assert Logins(b"secret", "first password").is_live("token")
+    assert not Logins(b"secret", "second password").is_live("token")
+    assert not Logins(b"secret", "first password").is_live("token")
 
 
 @pytest.fixture
@@ -147,8 +193,11 @@ def test_openid_connect_lets_in_only_the_listed_users(page, browser, home, tmp_p
         page.get_by_role("link", name="Cases", exact=True).click()
         url = address_of_a_download(page)
         assert (page.request.get(url).status, stranger.request.get(url).status) == (200, 401)
-        page.get_by_role("link", name="Log out").click()
-        expect(page.get_by_role("button", name="Log in")).to_be_visible()
+        require_ending(page, browser, address, page.get_by_role("link", name="Log out").click)
+
+        click(page, "Log in")
+        expect(page.get_by_role("link", name="Log out")).to_be_visible()
+        require_ending(page, browser, address, lambda: expire_logins(home))
 
 
 def test_folders_are_confined_to_the_roots_links_included(tmp_path, monkeypatch):

@@ -39,14 +39,13 @@ class Access:
             return os.environ.get(f"TUMORBOARD_{name}", "")
 
         oidc = {key: setting(name) for key, name in _OIDC.items()}
+        roots = filter(None, setting("IMPORT_ROOTS").split(os.pathsep))
         return cls(
-            setting("PASSWORD"),
-            oidc if any(oidc.values()) else {},
-            tuple(setting("ALLOWED_USERS").replace(",", " ").lower().split()),
-            setting("URL").rstrip("/"),
-            tuple(
-                Path(one).expanduser().resolve() for one in setting("IMPORT_ROOTS").split(os.pathsep) if one
-            ),
+            password=setting("PASSWORD"),
+            oidc=oidc if any(oidc.values()) else {},
+            users=tuple(setting("ALLOWED_USERS").replace(",", " ").lower().split()),
+            url=setting("URL").rstrip("/"),
+            roots=tuple(Path(root).expanduser().resolve() for root in roots),
         )
 
     @property
@@ -67,13 +66,14 @@ class Access:
             "ALLOWED_USERS": self.users,
             "URL": self.url,
         }
-        if self.oidc and (missing := [f"TUMORBOARD_{name}" for name, value in given.items() if not value]):
+        missing = [f"TUMORBOARD_{name}" for name, value in given.items() if not value]
+        if self.oidc and missing:
             raise InputError(f"OpenID Connect also needs {', '.join(missing)}.")
         if self.url and (urlsplit(self.url).scheme not in ("http", "https") or urlsplit(self.url).path):
             raise InputError(f"TUMORBOARD_URL is '{self.url}'. Give it as https://host or http://host:port.")
 
     def allows(self, user: Any) -> bool:
-        """Of the claims of an OpenID Connect login."""
+        """Return whether the claims of an OpenID Connect login are those of an allowed user."""
         unverified = str(user.get("email_verified")).lower() == "false"
         return (
             bool(user.get("is_logged_in")) and not unverified and str(user.get("email")).lower() in self.users
