@@ -1,6 +1,6 @@
 """Correct: mend a mask with a few strokes, or draw one from nothing."""
 
-from typing import Any
+import base64
 
 import streamlit as st
 
@@ -8,78 +8,94 @@ from engine.workflows.cases import store as case_store
 from engine.workflows.cases.store import StoredCase
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.reports.store import Outline
-from engine.workflows.segmentation import store as comparing
+from engine.workflows.segmentation.correction_jobs import (
+    CorrectionTask,
+    SavedCorrection,
+    ScribbledMask,
+    ScribbleTask,
+)
+from engine.workflows.segmentation.store import correction_payload
 from pages.widgets.case_choice import ask_for_a_case, choose_case
 from pages.widgets.case_labels import SYNTHETIC
 from pages.widgets.page import PAGES, addressed, lead, notice, page, shown_errors, small_print
-from pages.widgets.viewer.component import answer_strokes, viewer
+from pages.widgets.viewer.component import answer_strokes, below_viewer, viewer
 
 NOTHING = "nothing"
 
 
 @st.cache_resource(max_entries=4, show_spinner="Loading the scans")
 def payload(identity: str, file: str | None, _case: StoredCase) -> bytes:
-    return comparing.correction_payload(_case, file, identity)
+    return correction_payload(_case, file, identity)
 
 
 @st.fragment
 def draw(case: StoredCase, file: str | None) -> None:
-    identity = f"{case.folder} {file}"
-    drawn: dict[str, Any] = viewer(payload(identity, file, case))
-    drawn = drawn if drawn.get("identity") == identity else {"round": 0, "strokes": []}
-    messages, strokes = st.container(), drawn["strokes"]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        saving = st.button("Save as a new mask", type="primary", disabled=not strokes)
-        as_reference = st.checkbox("Also make it the reference")
-        confirming = st.button(
-            "Confirm this mask as it is", disabled=bool(strokes) or file in (None, case.confirmed_mask)
-        )
-        st.page_link(PAGES["Present"], label="Present this case", query_params={"case": str(case.id)})
+    identity = f"{case.folder} {case.scan_digest} {file}"
+    drawn = viewer(payload(identity, file, case))
+    is_drawn_on = drawn.get("identity") == identity
+    strokes = drawn["strokes"] if is_drawn_on else []
+    with below_viewer():
+        messages = st.container()
+        with st.container(horizontal=True, vertical_alignment="center"):
+            saving = st.button("Save as a new mask", type="primary", disabled=not strokes)
+            as_reference = st.checkbox("Also make it the reference")
+            can_confirm = not strokes and file not in (None, case.confirmed_mask)
+            confirming = st.button("Confirm this mask as it is", disabled=not can_confirm)
+            st.page_link(PAGES["Present"], label="Present this case", query_params={"case": str(case.id)})
     small_print(
-        "A stroke spreads to like tissue within 35 mm, on the slices around "
-        "it too. Saving keeps every mask that the "
-        "case has, and counts as confirming the new one. Strokes that "
-        "are not saved are lost on leaving this page."
+        "Spread reaches like tissue within 35 mm, on nearby slices too; Brush and Eraser change only "
+        "what they cover. Saving keeps every mask that the case has, and confirms the new one. "
+        "Strokes that are not saved are lost on leaving this page."
     )
     with messages, shown_errors():
         if confirming:
             case_store.confirm_mask(case.id, file)
             st.rerun()
         if saving:
-            name = jobs.wait_for(jobs.submit_correction(case.id, file, strokes, as_reference=as_reference))[
-                "name"
-            ]
-            st.query_params["mask"], st.session_state["saved_as"] = name, name
+            saved = jobs.run_now(CorrectionTask(case.id, file, strokes, as_reference), SavedCorrection)
+            st.query_params["mask"] = saved.name
+            st.session_state["saved_as"] = saved.name
             st.rerun()
-        if drawn["round"]:
-            answer_strokes(
-                jobs.ask_for_scribble(case.id, file, strokes, {"identity": identity, "round": drawn["round"]})
-            )
+        if is_drawn_on:
+            header = {"identity": identity, "round": drawn["round"]}
+            answer = jobs.run_now(ScribbleTask(case.id, file, strokes, header), ScribbledMask)
+            answer_strokes(base64.b64decode(answer.payload))
         elif st.session_state.get("readied") != identity:  # so that the first stroke need not wait
             st.session_state["readied"] = identity
-            jobs.submit_scribble(case.id, file, [], None)
+            jobs.submit(ScribbleTask(case.id, file, [], None))
+
+
+def choose_start(case: StoredCase) -> str | None:
+    """The file of the mask to draw on, or None to draw from nothing."""
+    outline = Outline.of(case)
+    sources = sorted(outline.files, key=lambda name: name != outline.source)
+    return outline.files.get(addressed(st.selectbox, "Start from", [*sources, NOTHING], "mask"))
+
+
+def headline(case: StoredCase, file: str | None) -> str:
+    if saved := st.session_state.pop("saved_as", None):
+        return f"Saved as {saved}."
+    if file is not None and file == case.confirmed_mask:
+        return "This mask is confirmed. Draw on it to correct it further."
+    return "Choose a tissue, and draw inside each place that is wrong."
+
+
+def correct(cases: list[StoredCase]) -> None:
+    title, case_choice, start_choice = st.columns([2, 1, 1], vertical_alignment="bottom")
+    with case_choice:
+        case = choose_case(cases)
+    with start_choice:
+        file = choose_start(case)
+    with title:
+        lead(headline(case, file))
+    with st.container():
+        if case.synthetic:
+            notice("warning", SYNTHETIC)
+    draw(case, file)
 
 
 with page("Correct"):
-    if not (cases := case_store.list_cases()):
-        ask_for_a_case("There is no mask to correct yet.")
+    if stored_cases := case_store.list_cases():
+        correct(stored_cases)
     else:
-        title, controls = st.container(), st.container(horizontal=True, vertical_alignment="bottom")
-        with controls:
-            case = choose_case(cases)
-            outline = Outline.of(case)
-            sources = [*dict.fromkeys([*[outline.source] * bool(outline.file), *outline.files]), NOTHING]
-            file = outline.files.get(addressed(st.selectbox, "Start from", sources, "mask"))
-        with title:
-            saved = st.session_state.pop("saved_as", None)
-            confirmed = file is not None and file == case.confirmed_mask
-            lead(
-                f"Saved as {saved}."
-                if saved
-                else "This mask is confirmed. Draw on it to correct it further."
-                if confirmed
-                else "Choose a tissue, and draw a stroke inside each place that is wrong."
-            )
-            if case.synthetic:
-                notice("warning", SYNTHETIC)
-        draw(case, file)
+        ask_for_a_case("There is no mask to correct yet.")

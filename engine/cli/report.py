@@ -1,5 +1,6 @@
 """The report command."""
 
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,9 +32,17 @@ def report(
     nifti: Annotated[Path | None, _output("The mask as .nii.gz, on the input's own grid.")] = None,
     seg: Annotated[Path | None, _output("The mask as DICOM SEG, if the case is DICOM.")] = None,
     earlier: Annotated[
-        Path | None, typer.Option(help="An earlier scan of the patient, to compare with.")
+        list[Path] | None,
+        typer.Option(
+            help="An earlier visit of the patient. Repeatable, oldest first: the first is the baseline."
+        ),
     ] = None,
-    earlier_mask: Annotated[Path | None, typer.Option(help="Its mask. Default: the first model's.")] = None,
+    earlier_masks: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--earlier-mask", help="One for each earlier visit, in order. Default: the first model's."
+        ),
+    ] = None,
     tumour_type: TumourTypeName = None,
     post_operative: PostOperative = False,
     confirmed: Confirmed = False,
@@ -52,8 +61,11 @@ def report(
 
     if nifti and not nifti.name.lower().endswith(".nii.gz"):
         raise InputError(f"The mask is written compressed, so {nifti.name} must end in .nii.gz.")
-    if earlier_mask and not earlier:
-        raise InputError("--earlier-mask needs the scans that it is of. Name them with --earlier.")
+    if earlier_masks and len(earlier_masks) != len(earlier or ()):
+        raise InputError(
+            f"There are {len(earlier_masks)} of --earlier-mask and {len(earlier or ())} of --earlier. "
+            "Name the scans that each mask is of with --earlier, in the same order."
+        )
     stated = Stated(tumour_type, post_operative)
     scheme = parse_scheme(labels)
     request = compute.ReportRequest(models or (), confirmed)
@@ -64,13 +76,12 @@ def report(
 
     with compute.estimating() as estimate:
         present = visit(case, mask)
-        earlier_visit = visit(earlier, earlier_mask) if earlier else None
-        result = compute.compute_report(present, request, earlier_visit, estimate)
+        earlier_visits = [visit(*paths) for paths in zip_longest(earlier or (), earlier_masks or ())]
+        result = compute.compute_report(present, request, earlier_visits, estimate)
     tell("Warning", *result.warnings)
     for suffix, path in {".pdf": pdf, ".json": json, ".csv": csv, ".nii.gz": nifti, ".dcm": seg}.items():
         if path:
-            _, encode = FILES[suffix]
-            save_bytes(path, encode(result))
+            save_bytes(path, FILES[suffix].encode(result))
     print(f"{result.case.name}: {words.headline(result)}")
-    for title, lines in words.sections(result).items():
-        print(f"{title}: {lines[0]}")
+    for section in words.sections(result):
+        print(f"{section.title}: {section.answer}")

@@ -1,71 +1,77 @@
 """The brain's own midline: the plane about which it is most nearly its own mirror image."""
 
-from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import ndimage
 
+from engine.clinical.lines import Plane
 from engine.imaging.case import Case
 from engine.imaging.grid import regrid
 from engine.imaging.preprocessing.preparation import foreground
 
 _VOXEL_MM = 2.0
+_PADDING = 2
 _MOST_TURN = np.radians(40)
 _PREFERRED = ("t1", "t1ce", "t2", "flair")
 _SAMPLES = 6000
-_LEVER_MM = 60
-
-
-@dataclass(frozen=True)
-class Plane:
-    normal: tuple[float, ...]
-    """Of unit length, towards the patient's right."""
-    point_mm: tuple[float, ...]
-
-    def right_of(self, places_mm: np.ndarray) -> np.ndarray:
-        """In millimetres; negative on the left."""
-        return np.asarray((places_mm - self.point_mm) @ self.normal)
+_ROUGH_SAMPLES = 1500
+_LEVER_MM = 60  # a turn is stepped by how far it moves a point at this distance
 
 
 def find_midline(case: Case) -> Plane:
     """It depends on the scans alone, so that every mask of a case is judged against the same plane."""
-    brain, crop = foreground(case)
-    grid = crop.respaced(_VOXEL_MM)
-    scan = case.sequences[next(role for role in _PREFERRED if role in case.sequences)]
-    inside = regrid(brain.view(np.uint8), crop, grid, smooth=True).astype(np.float32)
-    levels = regrid(regrid(scan.data, scan.grid, crop), crop, grid, smooth=True) - np.float32(scan.background)
-    # The outline counts as well as the tissue, and a bright tumour no more than white matter.
-    image = inside + (levels / (np.percentile(np.abs(levels[inside > 0.5]), 75) or 1)).clip(0, 1)
-    image = ndimage.gaussian_filter(np.pad(image, 2), 1)
-    to_mm, offset = grid.affine[:3, :3], grid.affine[:3] @ [-2, -2, -2, 1]
-    indices = np.argwhere(image > 0.3)
-    centre = to_mm @ indices.mean(axis=0) + offset
-    indices = indices[np.random.default_rng(0).permutation(len(indices))[:_SAMPLES]]
-    places, values, from_mm = indices @ to_mm.T + offset, image[tuple(indices.T)], np.linalg.inv(to_mm)
-
-    def plane(turn: float, tilt: float, shift_mm: float) -> Plane:
-        normal = np.array([np.cos(turn) * np.cos(tilt), np.sin(turn) * np.cos(tilt), np.sin(tilt)])
-        return Plane(tuple(normal.tolist()), tuple((centre + shift_mm * normal).tolist()))
-
-    def unlikeness(guess: np.ndarray, count: int = _SAMPLES) -> float:
-        mirror = plane(*guess)
-        mirrored = places[:count] - 2 * np.outer(mirror.right_of(places[:count]), mirror.normal)
-        others = ndimage.map_coordinates(image, from_mm @ (mirrored - offset).T, order=1)
-        # Where every plane does equally well, as in a ball, the scanner's is taken.
-        return float(
-            np.abs(others - values[:count]).mean() * (1 + 0.1 * guess[:2] @ guess[:2])
-            + 0.01 * guess[:2] @ guess[:2]
-        )
-
+    mirror = _Mirror(case)
     angles = np.linspace(-_MOST_TURN, _MOST_TURN, 11)
-    best = min(
-        (np.array([turn, tilt, 0]) for turn in angles for tilt in angles),
-        key=lambda one: unlikeness(one, 1500),
-    )
-    moves, least = np.vstack([np.eye(3), -np.eye(3)]) / [_LEVER_MM, _LEVER_MM, 1], unlikeness(best)
+    poses = [np.array([turn, tilt, 0]) for turn, tilt in product(angles, angles)]
+    best = min(poses, key=lambda pose: mirror.asymmetry(pose, _ROUGH_SAMPLES))
+    least = mirror.asymmetry(best)
+    moves = np.vstack([np.eye(3), -np.eye(3)]) / [_LEVER_MM, _LEVER_MM, 1]
     for step_mm in (4, 2, 1, 0.5, 0.25):
-        while (nearby := min((unlikeness(best + step_mm * move), at) for at, move in enumerate(moves)))[
-            0
-        ] < least:
-            least, best = nearby[0], best + step_mm * moves[nearby[1]]
-    return plane(*best)
+        while True:
+            neighbours = best + step_mm * moves
+            asymmetries = [mirror.asymmetry(pose) for pose in neighbours]
+            if min(asymmetries) >= least:
+                break
+            least = min(asymmetries)
+            best = neighbours[np.argmin(asymmetries)]
+    return mirror.plane(best)
+
+
+class _Mirror:
+    """Sets a brain against its mirror image. A pose is a turn and a tilt in radians, and a shift in mm."""
+
+    def __init__(self, case: Case) -> None:
+        brain, crop = foreground(case)
+        grid = crop.respaced(_VOXEL_MM)
+        scan = case.sequences[next(role for role in _PREFERRED if role in case.sequences)]
+        inside = regrid(brain.view(np.uint8), crop, grid, smooth=True).astype(np.float32)
+        levels = regrid(regrid(scan.data, scan.grid, crop), crop, grid, smooth=True)
+        levels = levels - np.float32(scan.background)
+        # The outline counts as well as the tissue, and a bright tumour no more than white matter.
+        white = np.percentile(np.abs(levels[inside > 0.5]), 75) or 1
+        self.image = ndimage.gaussian_filter(np.pad(inside + (levels / white).clip(0, 1), _PADDING), 1)
+
+        to_mm = grid.affine[:3, :3]
+        self.from_mm = np.linalg.inv(to_mm)
+        self.origin = grid.affine[:3] @ [-_PADDING, -_PADDING, -_PADDING, 1]
+        indices = np.argwhere(self.image > 0.3)
+        self.centre = to_mm @ indices.mean(axis=0) + self.origin
+        sampled = indices[np.random.default_rng(0).permutation(len(indices))[:_SAMPLES]]
+        self.positions = sampled @ to_mm.T + self.origin
+        self.values = self.image[tuple(sampled.T)]
+
+    def plane(self, pose: np.ndarray) -> Plane:
+        turn, tilt, shift_mm = pose
+        normal = np.array([np.cos(turn) * np.cos(tilt), np.sin(turn) * np.cos(tilt), np.sin(tilt)])
+        return Plane(tuple(normal.tolist()), tuple((self.centre + shift_mm * normal).tolist()))
+
+    def asymmetry(self, pose: np.ndarray, samples: int = _SAMPLES) -> float:
+        plane = self.plane(pose)
+        positions = self.positions[:samples]
+        mirrored = positions - 2 * np.outer(plane.right_of(positions), plane.normal)
+        opposite = ndimage.map_coordinates(self.image, self.from_mm @ (mirrored - self.origin).T, order=1)
+        difference = np.abs(opposite - self.values[:samples]).mean()
+        # Where every plane does equally well, as in a ball, the scanner's is taken.
+        squared_angle = pose[:2] @ pose[:2]
+        return float(difference * (1 + 0.1 * squared_angle) + 0.01 * squared_angle)

@@ -1,6 +1,7 @@
 """Charts that are drawn straight into a PDF."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from reportlab.graphics.charts.axes import XValueAxis
@@ -16,20 +17,32 @@ _ROW, _AXIS = 16, 18
 
 def interval_chart(names: Sequence[str], points: np.ndarray, colours: Sequence[str]) -> Table:
     """`points` has a value and the two ends of its interval for each name."""
-    width, height = 0.62 * WIDTH, _ROW * len(names) + _AXIS
-    drawing, axis = Drawing(width, height), XValueAxis()
+    width = 0.62 * WIDTH
+    height = _ROW * len(names) + _AXIS
+    axis = XValueAxis()
     axis.setPosition(10, _AXIS, width - 24)
-    axis.labels.fontName, axis.labels.fontSize, axis.strokeColor = FONT, 7.5, toColor(QUIET)
-    axis.rangeRound, axis.visibleGrid, axis.gridStrokeColor = "both", True, toColor(GRID)
-    axis.gridStart, axis.gridEnd = _AXIS, height
+    axis.labels.fontName = FONT
+    axis.labels.fontSize = 7.5
+    axis.strokeColor = toColor(QUIET)
+    axis.rangeRound = "both"
+    axis.visibleGrid = True
+    axis.gridStrokeColor = toColor(GRID)
+    axis.gridStart = _AXIS
+    axis.gridEnd = height
     axis.configure([points[np.isfinite(points)].tolist()])
+
+    drawing = Drawing(width, height)
     drawing.add(axis)
-    for at, (value, low, high) in enumerate(points.tolist()):
-        y, colour = height - (at + 0.5) * _ROW, toColor(colours[at])
-        if low == low:
+    for row, (value, low, high) in enumerate(points.tolist()):
+        y = height - (row + 0.5) * _ROW
+        colour = toColor(colours[row])
+        if not np.isnan(low):
             drawing.add(Line(axis.scale(low), y, axis.scale(high), y, strokeColor=colour, strokeWidth=1.5))
         drawing.add(Circle(axis.scale(value), y, 3, fillColor=colour, strokeColor=None))
-    cells = [[text(name[:45], "head"), drawing if not at else ""] for at, name in enumerate([*names, ""])]
+
+    # The drawing spans the second column, whose last row holds its axis.
+    cells: list[list[Any]] = [[text(name[:45], "head"), ""] for name in [*names, ""]]
+    cells[0][1] = drawing
     style = [
         ("SPAN", (1, 0), (1, -1)),
         ("VALIGN", (0, 0), (-1, -1), "MIDDLE"),

@@ -19,7 +19,7 @@ from reportlab.pdfbase.cidfonts import UnicodeCIDFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import BaseDocTemplate, Frame, PageTemplate, Paragraph, Table
 
-from engine.reporting.case.report import DISCLAIMER
+from engine.reporting.disclaimer import DISCLAIMER
 from engine.reporting.figures import ACCENT, GRID, INK, QUIET
 
 MARGIN = 42
@@ -38,6 +38,7 @@ _STYLES: dict[str, dict[str, Any]] = {
         "spaceAfter": 2,
         "keepWithNext": 1,
     },
+    "answer": {"fontName": BOLD},
     "body": {},
     "small": {"fontSize": 7.5, "leading": 10, "textColor": QUIET, "spaceBefore": 2},
     "warning": {
@@ -54,50 +55,67 @@ _STYLES: dict[str, dict[str, Any]] = {
 
 @cache
 def load_fonts() -> TTFont:
+    """Registers every font, and returns the plain one."""
     for name in _EAST_ASIAN:
         pdfmetrics.registerFont(UnicodeCIDFont(name))
+    plain = TTFont(FONT, io.BytesIO(pymupdf_fonts.myfont("figo")))
+    pdfmetrics.registerFont(plain)
     pdfmetrics.registerFont(TTFont(BOLD, io.BytesIO(pymupdf_fonts.myfont("figbo"))))
-    pdfmetrics.registerFont(font := TTFont(FONT, io.BytesIO(pymupdf_fonts.myfont("figo"))))
-    return font
+    return plain
 
 
 def text(words: str, style: str = "body") -> Paragraph:
+    """A character that no font has is written as its code."""
+    if not words.isascii():
+        words = get_display(reshape(words), base_dir="L")
+    markup = ""
+    for font, characters in groupby(words, _font_for):
+        if font is None:
+            markup += "".join(f"[U+{ord(character):04X}]" for character in characters)
+        elif font == FONT:
+            markup += escape("".join(characters))
+        else:
+            markup += f'<font name="{font}">{escape("".join(characters))}</font>'
     look = {"fontName": FONT, "fontSize": 9, "leading": 12.5, "textColor": INK} | _STYLES[style]
-    marked = ""
-    for font, run in groupby(
-        get_display(reshape(words), base_dir="L") if not words.isascii() else words, _font_for
-    ):
-        plain = escape("".join(one if font else f"[U+{ord(one):04X}]" for one in run))
-        marked += f'<font name="{font}">{plain}</font>' if font in _EAST_ASIAN else plain
-    return Paragraph(marked, ParagraphStyle(style, **look))
+    return Paragraph(markup, ParagraphStyle(style, **look))
 
 
 def _font_for(character: str) -> str | None:
     if ord(character) in load_fonts().face.charToGlyph or character.isspace():
         return FONT
-    return next(
-        (name for name, encoding in _EAST_ASIAN.items() if character.encode(encoding, "ignore")), None
-    )
+    for name, encoding in _EAST_ASIAN.items():
+        if character.encode(encoding, "ignore"):
+            return name
+    return None
 
 
 def table(rows: Sequence[Mapping[str, str]], width: float = WIDTH) -> Table:
-    cells = [list(rows[0]), *(list(row.values()) for row in rows)]
-    # A heading may wrap, and a cell should not have to.
-    needs = [
-        3 + min(max(*map(len, column[1:]), *map(len, column[0].split() or [""])), 45)
-        for column in zip(*cells, strict=True)
-    ]
+    headings = [text(heading, "head") for heading in rows[0]]
+    body = [[text(cell) for cell in row.values()] for row in rows]
+    columns = zip(*(row.values() for row in rows), strict=True)
+    needs = [_characters_needed(heading, cells) for heading, cells in zip(rows[0], columns, strict=True)]
     return Table(
-        [[text(cell, "body" if at else "head") for cell in line] for at, line in enumerate(cells)],
+        [headings, *body],
         [width * need / sum(needs) for need in needs],
         repeatRows=1,
         hAlign="LEFT",
         style=[
             ("LINEBELOW", (0, 0), (-1, -1), 0.5, colors.toColor(GRID)),
             ("VALIGN", (0, 0), (-1, 0), "BOTTOM"),
-            *((f"{side}PADDING", (0, 0), (-1, -1), 2) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")),
+            *padding(2),
         ],
     )
+
+
+def padding(points: float) -> list[Any]:
+    """A table's style for that much room on all sides of every cell."""
+    return [(f"{side}PADDING", (0, 0), (-1, -1), points) for side in ("LEFT", "RIGHT", "TOP", "BOTTOM")]
+
+
+def _characters_needed(heading: str, cells: Sequence[str]) -> int:
+    """A heading may wrap, and a cell should not have to."""
+    longest = max(map(len, [*cells, *heading.split()]))
+    return 3 + min(longest, 45)
 
 
 def document(title: str, parts: list[Any]) -> bytes:
@@ -107,7 +125,8 @@ def document(title: str, parts: list[Any]) -> bytes:
         canvas.drawString(MARGIN, 24, f"Tumorboard {version('tumorboard')}. {DISCLAIMER}")
         canvas.drawRightString(MARGIN + WIDTH, 24, f"Page {canvas.getPageNumber()}")
 
-    file, frame = io.BytesIO(), Frame(MARGIN, MARGIN, WIDTH, A4[1] - 2 * MARGIN, 0, 0, 0, 0)
+    file = io.BytesIO()
+    frame = Frame(MARGIN, MARGIN, WIDTH, A4[1] - 2 * MARGIN, 0, 0, 0, 0)
     pages = [PageTemplate(frames=[frame], onPage=footer)]
     BaseDocTemplate(
         file, pagesize=A4, pageTemplates=pages, title=title, author="", creator="Tumorboard"

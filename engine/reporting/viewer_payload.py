@@ -1,18 +1,19 @@
 """What the viewer draws, as one block of bytes that is the same each time.
 
-Four bytes give the length of a JSON header. Gzipped 8-bit volumes follow it, sequences, masks,
-overlays and borders, each with axes towards superior, anterior and right, the last running fastest.
+Four bytes give the length of a JSON header. Gzipped 8-bit volumes follow it, each with axes towards superior,
+anterior and right, the last running fastest. In the header, `volume` is the number of one of them.
 """
 
 import json
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from isal import igzip
 
+from engine.clinical.lines import Line, Plane
 from engine.imaging.case import Case
 from engine.imaging.grid import Grid, bounding_box, regrid
 from engine.imaging.naming import ROLE_TITLES
@@ -20,11 +21,15 @@ from engine.imaging.preprocessing.preparation import foreground
 from engine.imaging.volume import REGION_TITLES, REGIONS, LabelMap, Volume
 from engine.reporting import palette
 
-if TYPE_CHECKING:
-    from engine.clinical.diameters import Line
-    from engine.clinical.midline import Plane
-
 _MARGIN_VOXELS = 4
+_COLOURS = {
+    "agreed": palette.AGREED,
+    "missed": palette.MISSED,
+    "extra": palette.EXTRA,
+    "oneRegion": palette.ONE_REGION,
+    "heat": palette.HEAT,
+    "borders": palette.EXTRA,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +44,68 @@ class Pane:
     legend: Sequence[tuple[str, str]] = ()
     """Titles and colours, if the mask's labels are not tissues."""
     is_solid: bool = False
-    """Drawn in three dimensions."""
+    """Whether it is drawn in three dimensions."""
+    sequences: Mapping[str, Volume] = field(default_factory=dict)
+    """Another visit's scans, to show in place of the case's."""
 
 
 @dataclass(frozen=True)
 class Marks:
-    midline: "Plane"
-    lines: Sequence[tuple["Line", str]]
+    midline: Plane
+    lines: Sequence[tuple[Line, str]]
+    """Diameters with their labels, for the first pane that shows the case's own scans."""
+
+
+@dataclass(frozen=True, eq=False)
+class GreyScan:
+    levels: np.ndarray
+    """From 0, the background, to 255."""
+    low: float
+    high: float
+    """The intensities that the lowest and the highest level stand for."""
+    white: float
+    """The level that is shown as white at first."""
+
+
+class _Volumes:
+    """The volumes of one payload, all on one grid. Adding one gives its part of the header."""
+
+    def __init__(self, grid: Grid, pool: ThreadPoolExecutor) -> None:
+        self.grid = grid
+        self.pool = pool
+        self.arrays: list[np.ndarray] = []
+
+    def add(self, voxels: np.ndarray) -> dict[str, Any]:
+        self.arrays.append(voxels)
+        return {"volume": len(self.arrays) - 1}
+
+    def add_sequences(self, sequences: Mapping[str, Volume]) -> list[dict[str, Any]]:
+        scans = self.pool.map(lambda scan: grey_scan(scan, self.grid), sequences.values())
+        return [
+            {"title": ROLE_TITLES[role], "low": scan.low, "high": scan.high, "white": scan.white}
+            | self.add(scan.levels)
+            for role, scan in zip(sequences, scans, strict=True)
+        ]
+
+    def add_pane(self, pane: Pane) -> dict[str, Any]:
+        mask = pane.mask or LabelMap.blank(self.grid)
+        heat_maps = self.pool.map(lambda overlay: _heat_levels(overlay, self.grid), pane.overlays.values())
+        return self.add(mask.on(self.grid).data) | {
+            "title": pane.title,
+            "colour": pane.colour,
+            "caption": pane.caption,
+            "legend": [{"title": title, "colour": colour} for title, colour in pane.legend],
+            "isSolid": pane.is_solid,
+            "isReference": pane.is_reference,
+            "regions": pane.mask.regions if pane.mask else [],
+            "borders": self.add(_border_bits(pane.supervoxels, self.grid)) if pane.supervoxels else None,
+            "maps": [
+                {"title": name.capitalize()} | self.add(levels)
+                for name, levels in zip(pane.overlays, heat_maps, strict=True)
+            ],
+            "sequences": self.add_sequences(pane.sequences),
+            "lines": [],
+        }
 
 
 def viewer_payload(
@@ -66,26 +126,18 @@ def viewer_payload(
             shown |= pane.mask.on(axial).data > 0
     box = bounding_box(shown, _MARGIN_VOXELS) or ()
     grid = axial.cropped(box)
+
     with ThreadPoolExecutor() as pool:
-        scans = list(pool.map(lambda scan: grey_levels(scan, grid), case.sequences.values()))
-        masks = [pane.mask.on(grid).data if pane.mask else np.zeros(grid.shape, np.uint8) for pane in panes]
-        overlays = pool.map(
-            lambda one: _heat_levels(one, grid), [one for pane in panes for one in pane.overlays.values()]
-        )
-        borders = pool.map(
-            lambda one: _border_bits(one, grid), filter(None, (pane.supervoxels for pane in panes))
-        )
-        blobs = list(pool.map(_compress, [*(levels for levels, _ in scans), *masks, *overlays, *borders]))
-    centre = tumour_centre(masks)
-    drawn = marks and _marks(marks, grid, centre)
-    if drawn and drawn["lines"]:  # open where the diameters are
-        centre = [
-            drawn["lines"][0]["slice"],
-            *np.mean(drawn["lines"][0]["ends"], axis=0)[1:].astype(int).tolist(),
-        ]
+        volumes = _Volumes(grid, pool)
+        sequence_headers = volumes.add_sequences(case.sequences)
+        pane_headers = [volumes.add_pane(pane) for pane in panes]
+        blobs = list(pool.map(_compress, volumes.arrays))
+
+    own_first = sorted(pane_headers, key=lambda pane: bool(pane["sequences"]))
+    centre = tumour_centre([volumes.arrays[pane["volume"]] for pane in own_first])
     header = {
-        "mode": "present" if marks else "correct" if for_drawing else "compare",
-        "marks": drawn,
+        "mode": "correct" if for_drawing else "compare",
+        "marks": None,
         "identity": identity,
         "synthetic": synthetic,
         "shape": grid.shape,
@@ -95,37 +147,22 @@ def viewer_payload(
         "firstSlice": [side.start for side in box],
         "sliceCount": axial.shape,
         "tumour": centre,
-        "sequences": [
-            {"title": ROLE_TITLES[name], **scale}
-            for name, (_, scale) in zip(case.sequences, scans, strict=True)
-        ],
-        "panes": [
-            {
-                "title": pane.title,
-                "colour": pane.colour,
-                "caption": pane.caption,
-                "legend": [{"title": title, "colour": colour} for title, colour in pane.legend],
-                "isSolid": pane.is_solid,
-                "isReference": pane.is_reference,
-                "regions": pane.mask.regions if pane.mask else [],
-                "borders": pane.supervoxels and {},
-                "maps": [{"title": name.capitalize()} for name in pane.overlays],
-            }
-            for pane in panes
-        ],
+        "sequences": sequence_headers,
+        "panes": pane_headers,
         "tissues": [{"title": title, "colour": colour} for title, colour in palette.TISSUES.values()],
         "regions": {
             name: {"title": REGION_TITLES[name], "labels": labels} for name, labels in REGIONS.items()
         },
-        "colours": {
-            "agreed": palette.AGREED,
-            "missed": palette.MISSED,
-            "extra": palette.EXTRA,
-            "oneRegion": palette.ONE_REGION,
-            "heat": palette.HEAT,
-            "borders": palette.EXTRA,
-        },
+        "colours": _COLOURS,
     }
+    if marks:
+        lines = [_line_header(line, label, grid) for line, label in marks.lines]
+        own_first[0]["lines"] = lines
+        header["mode"] = "present"
+        header["marks"] = _midline_header(marks.midline, grid, centre)
+        if lines:  # open where the diameters are
+            _, row, column = np.mean(lines[0]["ends"], axis=0)
+            header["tumour"] = [lines[0]["slice"], int(row), int(column)]
     return _packed(header, blobs)
 
 
@@ -136,45 +173,7 @@ def mask_payload(mask: LabelMap, header: Mapping[str, Any]) -> bytes:
     return _packed({**header, **place}, [_compress(axial.data)])
 
 
-def _packed(header: Mapping[str, Any], blobs: Sequence[bytes]) -> bytes:
-    text = json.dumps({**header, "lengths": [len(blob) for blob in blobs]}).encode()
-    return b"".join([len(text).to_bytes(4, "little"), text, *blobs])
-
-
-def _marks(marks: Marks, grid: Grid, centre: list[int] | None) -> dict[str, Any]:
-    """In indices. The midline gives the third from the first two and 1."""
-    slopes = np.array(marks.midline.normal) @ grid.affine[:3, :3]
-    offset, lines = float(marks.midline.right_of(grid.affine[:3, 3])), []
-    for ends_mm, text in marks.lines:
-        ends = np.linalg.solve(grid.affine, np.column_stack([ends_mm, [1, 1]]).T)[:3].T
-        lines.append({"ends": ends.tolist(), "slice": round(ends[:, 0].mean()), "text": text})
-    on_left = centre is not None and bool(slopes @ centre + offset < 0)
-    return {
-        "midline": (-np.array([*slopes[:2], offset]) / slopes[2]).tolist(),
-        "lines": lines,
-        "onLeft": on_left,
-    }
-
-
-def _compress(volume: np.ndarray) -> bytes:
-    return igzip.compress(volume.tobytes(), compresslevel=1, mtime=0)
-
-
-def _border_bits(supervoxels: Volume, grid: Grid) -> np.ndarray:
-    """Bit n is set where the next voxel along axis n is in another supervoxel."""
-    numbers, bits = regrid(supervoxels.data, supervoxels.grid, grid), np.zeros(grid.shape, np.uint8)
-    for axis in range(3):
-        along = numbers.swapaxes(0, axis)
-        bits.swapaxes(0, axis)[:-1] |= (along[1:] != along[:-1]).view(np.uint8) << axis
-    return bits
-
-
-def _heat_levels(overlay: Volume, grid: Grid) -> np.ndarray:
-    return np.asarray((regrid(overlay.data, overlay.grid, grid, smooth=True) * 255 + 0.5).astype(np.uint8))
-
-
-def grey_levels(scan: Volume, grid: Grid) -> tuple[np.ndarray, dict[str, float]]:
-    """Levels from 0 to 255; the intensities at both ends; and the level to open as white."""
+def grey_scan(scan: Volume, grid: Grid) -> GreyScan:
     data = regrid(scan.data, scan.grid, grid)
     signal = data != scan.background
     sample = data[::2, ::2, ::2][signal[::2, ::2, ::2]]
@@ -182,8 +181,9 @@ def grey_levels(scan: Volume, grid: Grid) -> tuple[np.ndarray, dict[str, float]]
     low = min(low, 0.0)
     per_level = (high - low) / 255 or 1.0
     levels = ((data - np.float32(low)) / np.float32(per_level) + 0.5).clip(0, 255).astype(np.uint8)
-    levels *= signal
-    return levels, {"low": low, "high": high, "white": min(255.0, 1.05 * (white - low) / per_level)}
+    levels[~signal] = 0
+    white_level = float(np.clip(1.05 * (white - low) / per_level, 1, 255))
+    return GreyScan(levels, low=low, high=high, white=white_level)
 
 
 def tumour_centre(masks: Sequence[np.ndarray]) -> list[int] | None:
@@ -195,3 +195,41 @@ def tumour_centre(masks: Sequence[np.ndarray]) -> list[int] | None:
             nearest = np.square(points - np.median(points, axis=0)).sum(axis=1).argmin()
             return [int(areas.argmax()), *points[nearest].tolist()]
     return None
+
+
+def _packed(header: Mapping[str, Any], blobs: Sequence[bytes]) -> bytes:
+    text = json.dumps({**header, "lengths": [len(blob) for blob in blobs]}).encode()
+    return b"".join([len(text).to_bytes(4, "little"), text, *blobs])
+
+
+def _line_header(line: Line, label: str, grid: Grid) -> dict[str, Any]:
+    ends = np.array([np.linalg.solve(grid.affine, [*end, 1])[:3] for end in line])
+    return {"ends": ends.tolist(), "slice": round(ends[:, 0].mean()), "text": label}
+
+
+def _midline_header(midline: Plane, grid: Grid, centre: list[int] | None) -> dict[str, Any]:
+    """The midline as three numbers, which give a point's third index from its first two and 1."""
+    slopes = np.array(midline.normal) @ grid.affine[:3, :3]
+    offset = float(midline.right_of(grid.affine[:3, 3]))
+    return {
+        "midline": (-np.array([*slopes[:2], offset]) / slopes[2]).tolist(),
+        "onLeft": centre is not None and bool(slopes @ centre + offset < 0),
+    }
+
+
+def _compress(volume: np.ndarray) -> bytes:
+    return igzip.compress(volume.tobytes(), compresslevel=1, mtime=0)
+
+
+def _border_bits(supervoxels: Volume, grid: Grid) -> np.ndarray:
+    """Bit n is set where the next voxel along axis n is in another supervoxel."""
+    numbers = regrid(supervoxels.data, supervoxels.grid, grid)
+    bits = np.zeros(grid.shape, np.uint8)
+    for axis in range(3):
+        along = numbers.swapaxes(0, axis)
+        bits.swapaxes(0, axis)[:-1] |= (along[1:] != along[:-1]).view(np.uint8) << axis
+    return bits
+
+
+def _heat_levels(overlay: Volume, grid: Grid) -> np.ndarray:
+    return np.asarray((regrid(overlay.data, overlay.grid, grid, smooth=True) * 255 + 0.5).astype(np.uint8))

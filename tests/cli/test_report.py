@@ -44,8 +44,8 @@ def test_a_left_lesion_is_left_and_a_name_stays_text(run, tmp_path):
         "1 lesion on the left",
         "not a medical device",
         plain["model_version"],
-        "20 new patients",
-        "3. The",
+        "20 test patients",
+        "largest SHAP values",
     ):
         assert words in text
     assert next(csv.DictReader((tmp_path / "r.csv").read_text("utf-8").splitlines()))["case"] == f"'{name}"

@@ -1,31 +1,35 @@
 """All that is said of one case to a clinician: in the PDF, on the Present page and in the JSON."""
 
 import datetime
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from functools import reduce
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from engine.clinical.change import Change
-from engine.clinical.measurements import Measurements, measure
-from engine.clinical.midline import Plane, find_midline
+from engine.clinical.lines import Plane
+from engine.clinical.measurements import Criteria, Measurements, measure
+from engine.clinical.midline import find_midline
 from engine.imaging.case import Case
 from engine.imaging.cautions import Caution, Concern
 from engine.imaging.details import Treatment, treatment_of
+from engine.imaging.tumour_types import TumourRules
 from engine.imaging.volume import REGIONS, LabelMap
+from engine.reporting.case.change_words import change_to_dict
+from engine.reporting.disclaimer import DISCLAIMER
 from engine.reporting.studies.estimates import Estimate, reason_to_hold_back
 
-DISCLAIMER = "For research use; not a medical device."
+ALL_MODELS, SOME_MODELS = 1, 2
+"""The labels of `Findings.agreement`."""
 _SYNTHETIC = Caution(Concern.SYNTHETIC, "Synthetic case: a generated phantom, not a patient.")
 _AFTER_TREATMENT = Caution(
     Concern.AFTER_TREATMENT,
     "This scan was taken after treatment. The models learnt from untreated "
     "tumours, and may count cavity and blood as tumour.",
 )
-
-T = TypeVar("T")
 
 
 def is_post_operative(treatment_status: str | None) -> bool:
@@ -34,46 +38,90 @@ def is_post_operative(treatment_status: str | None) -> bool:
 
 @dataclass(frozen=True)
 class TrackRecord:
-    """A model's Dice on patients that it had not seen."""
+    """A model's Dice on patients that it was not trained on."""
 
     patients: int
     source: str
     dice: Mapping[str, tuple[float, float, float]]
-    """By region: the mean and its 95% interval, which is NaN for a few patients."""
+    """By region: the mean and its 95% interval, which is NaN where there is none."""
+
+    def to_dict(self) -> dict[str, Any]:
+        dice = {
+            region: [None if math.isnan(value) else value for value in values]
+            for region, values in self.dice.items()
+        }
+        return {"patients": self.patients, "source": self.source, "dice": dice}
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What is measured in a case's masks, each part when it is first asked for."""
+
+    case: Case
+    mask: LabelMap
+    model_masks: Mapping[str, LabelMap] = field(default_factory=dict)
+    """The masks that the ranges are over."""
+
+    @cached_property
+    def midline(self) -> Plane:
+        return find_midline(self.case)
+
+    @cached_property
+    def measured(self) -> Measurements:
+        return measure(self.mask, self.midline, Criteria.of(self.case))
+
+    @cached_property
+    def by_model(self) -> dict[str, Measurements]:
+        return {
+            name: self.measured if mask is self.mask else measure(mask, self.midline, self.measured.criteria)
+            for name, mask in self.model_masks.items()
+        }
+
+    @cached_property
+    def agreement(self) -> LabelMap | None:
+        """Where all models mark tumour, and where only some do."""
+        marked = [mask.data > 0 for mask in self.model_masks.values() if "WT" in mask.regions]
+        if len(marked) < 2:
+            return None
+        labels = np.zeros_like(marked[0], np.uint8)
+        labels[np.logical_or.reduce(marked)] = SOME_MODELS
+        labels[np.logical_and.reduce(marked)] = ALL_MODELS
+        return LabelMap(labels, self.mask.grid)
 
 
 @dataclass(frozen=True, eq=False)
 class CaseReport:
     case: Case
-    mask: LabelMap
+    findings: Findings
     source: str
     """The name of the model, or of the file, that the mask is from."""
     version: str | None = None
     """The model's. None for a mask that no model of ours drew as it is."""
-    models: Mapping[str, LabelMap] = field(default_factory=dict)
-    """The masks that the ranges are over."""
     confirmed: bool = False
     notes: tuple[Caution, ...] = ()
     """About the mask."""
+    background: Mapping[str, str] = field(default_factory=dict)
+    """What the table of cases says of the patient, by title."""
     track_record: TrackRecord | None = None
     estimate: Estimate | None = None
     no_estimate: str = "No estimate has been made."
     change: Change | None = None
-    _known: dict[str, Any] = field(default_factory=dict, repr=False)
-    """What has been measured. A copy with other words shares it."""
 
     @property
-    def rules(self) -> str:
-        return self.case.details.tumour_type.rules.name
+    def mask(self) -> LabelMap:
+        return self.findings.mask
+
+    @property
+    def measured(self) -> Measurements:
+        return self.findings.measured
+
+    @property
+    def rules(self) -> TumourRules:
+        return self.case.details.tumour_type.rules
 
     @property
     def date(self) -> datetime.date | None:
         return self.case.details.scan_date
-
-    @property
-    def patient(self) -> str | None:
-        """A pseudonym."""
-        return self.case.details.patient
 
     @property
     def synthetic(self) -> bool:
@@ -85,45 +133,12 @@ class CaseReport:
 
     @property
     def reason_held_back(self) -> str | None:
-        """Why there is neither an estimate nor a size category."""
+        """Why there is no estimate."""
         return reason_to_hold_back(self.case.details, confirmed=self.confirmed)
 
     @property
     def held_back(self) -> bool:
         return self.reason_held_back is not None
-
-    def _once(self, name: str, compute: Callable[[], T]) -> T:
-        if name not in self._known:
-            self._known[name] = compute()
-        value: T = self._known[name]
-        return value
-
-    @property
-    def midline(self) -> Plane:
-        return self._once("midline", lambda: find_midline(self.case))
-
-    @property
-    def measured(self) -> Measurements:
-        return self._measure(self.mask)
-
-    @property
-    def by_model(self) -> dict[str, Measurements]:
-        return {name: self._measure(mask) for name, mask in self.models.items()}
-
-    def _measure(self, mask: LabelMap) -> Measurements:
-        return self._once(f"mask {id(mask)}", lambda: measure(mask, self.midline, self.rules))
-
-    @property
-    def agreement(self) -> LabelMap | None:
-        """1 where all models mark tumour, and 2 where only some do."""
-
-        def votes() -> LabelMap | None:
-            if len(masks := [mask.data > 0 for mask in self.models.values() if "WT" in mask.regions]) < 2:
-                return None
-            some, every = reduce(np.logical_or, masks), reduce(np.logical_and, masks)
-            return LabelMap(2 * some.view(np.uint8) - every, self.mask.grid)
-
-        return self._once("agreement", votes)
 
     @property
     def shown_estimate(self) -> Estimate | None:
@@ -142,65 +157,59 @@ class CaseReport:
     def warnings(self) -> list[str]:
         return [caution.text for caution in self.cautions]
 
-    def numbers(self, measured: Measurements) -> dict[str, Any]:
-        """The flat facts, which a range is taken of. What cannot be assessed is None."""
-        first = next(iter(measured.targets), None)
-        return {
-            **{f"{region.lower()}_ml": measured.volumes_ml.get(region) for region in REGIONS},
-            "lesion_count": measured.lesion_count,
-            "side": measured.side,
-            "left_share": measured.left_share,
-            "crosses_midline": measured.crosses_midline,
-            "longest_mm": first and first.longest_mm,
-            "perpendicular_mm": first and first.perpendicular_mm,
-            "measurable": measured.is_measurable(first)
-            if first
-            else False
-            if "ET" in measured.volumes_ml
-            else None,
-        }
-
     def rows(self) -> list[dict[str, Any]]:
         """The reported mask, then each other model's."""
-        measured = {self.source: self.measured} | {
-            name: one for name, one in self.by_model.items() if name != self.source
-        }
-        return [{"case": self.case.name, "mask": name, **self.numbers(one)} for name, one in measured.items()]
+        by_mask = {self.source: self.measured} | self.findings.by_model
+        return [{"case": self.case.name, "mask": name, **numbers_of(own)} for name, own in by_mask.items()]
 
     def to_dict(self) -> dict[str, Any]:
-        """For JSON."""
-        one, share, record = self.measured, self.measured.left_share, self.track_record
+        """With the keys that the manual lists."""
+        measured = self.measured
+        left_share = measured.left_share
+        estimate = self.shown_estimate
         return {
             "case": self.case.name,
-            "date": self.date and self.date.isoformat(),
+            "date": self.date.isoformat() if self.date else None,
             "synthetic": self.synthetic,
             "mask": self.source,
             "model_version": self.version,
-            "rules": self.rules,
-            "volumes_ml": {region: one.volumes_ml.get(region) for region in REGIONS},
-            "lesion_count": one.lesion_count,
-            "side": one.side,
-            "side_shares": None if share is None else {"left": share, "right": 1 - share},
-            "crosses_midline": one.crosses_midline,
-            "midline": asdict(self.midline),
+            "rules": self.rules.name,
+            "volumes_ml": {region: measured.volumes_ml.get(region) for region in REGIONS},
+            "lesion_count": measured.lesion_count,
+            "side": measured.side,
+            "side_shares": None if left_share is None else {"left": left_share, "right": 1 - left_share},
+            "crosses_midline": measured.crosses_midline,
+            "midline": asdict(self.findings.midline),
             "rano": [
-                asdict(target) | {"product_mm2": target.product_mm2, "measurable": one.is_measurable(target)}
-                for target in one.targets
+                {
+                    **asdict(target),
+                    "product_mm2": target.product_mm2,
+                    "measurable": measured.is_measurable(target),
+                }
+                for target in measured.targets
             ],
-            "lesions": [asdict(lesion) for lesion in one.lesions],
-            "models": {name: self.numbers(other) for name, other in self.by_model.items()},
+            "lesions": [asdict(lesion) for lesion in measured.lesions],
+            "models": {name: numbers_of(own) for name, own in self.findings.by_model.items()},
             "post_operative": self.post_operative,
             "confirmed": self.confirmed,
-            "change": self.change and asdict(self.change),
-            "diagnosis": self.shown_estimate and self.shown_estimate.to_dict(),
-            "track_record": record
-            and asdict(record)
-            | {
-                "dice": {
-                    region: [None if value != value else value for value in values]
-                    for region, values in record.dice.items()
-                }
-            },
+            "change": change_to_dict(self.change) if self.change else None,
+            "diagnosis": estimate.to_dict() if estimate else None,
+            "track_record": self.track_record.to_dict() if self.track_record else None,
             "warnings": self.warnings,
             "disclaimer": DISCLAIMER,
         }
+
+
+def numbers_of(measured: Measurements) -> dict[str, Any]:
+    """The flat facts, which a range is taken of. What cannot be assessed is None."""
+    largest = measured.targets[0] if measured.targets else None
+    return {
+        **{f"{region.lower()}_ml": measured.volumes_ml.get(region) for region in REGIONS},
+        "lesion_count": measured.lesion_count,
+        "side": measured.side,
+        "left_share": measured.left_share,
+        "crosses_midline": measured.crosses_midline,
+        "longest_mm": largest.longest_mm if largest else None,
+        "perpendicular_mm": largest.perpendicular_mm if largest else None,
+        "measurable": measured.criteria.is_measurable(largest) if "ET" in measured.volumes_ml else None,
+    }

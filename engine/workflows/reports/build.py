@@ -1,20 +1,26 @@
 """Builds a case's report from masks and estimates that are at hand. The web process reads this."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from engine.clinical.change import change_between
+from engine.clinical.change import Change, change_over
+from engine.clinical.measurements import Criteria, assessable
+from engine.clinical.visits import TimePoint, motion_between
 from engine.errors import InputError
 from engine.imaging.case import Case
 from engine.imaging.cautions import Caution, Concern
-from engine.imaging.volume import LabelMap
-from engine.reporting.case.report import CaseReport
+from engine.imaging.grid import regrid
+from engine.imaging.preprocessing.preparation import foreground
+from engine.imaging.tumour_types import TumourRules
+from engine.imaging.volume import LabelMap, Volume
+from engine.reporting.case.report import CaseReport, Findings
 from engine.reporting.studies.estimates import Estimate, Outcome
 from engine.segmenters.registry import REPORT_MODELS
-from engine.workflows.benchmark.track_record import shipped_record
 from engine.workflows.cases.recognising import CaseIdentity
 from engine.workflows.diagnosis.saved_classifiers import Classifier, scan_classifiers
 from engine.workflows.models.runnable import Model
+from engine.workflows.reports.accuracy import shipped_accuracy
 
 NO_CLASSIFIER = "No classifier here has learnt from scans and outlines like these."
 
@@ -38,15 +44,18 @@ def range_models(model: Model | None) -> list[str]:
 def build_report(case: Case, reported: ReportedMask, model_masks: Mapping[str, LabelMap]) -> CaseReport:
     """`model_masks` are those that the ranges are over. It has no estimate or change yet."""
     model = reported.model
+    mask = assessable(reported.mask, case)
+    ranged = {
+        name: mask if own is reported.mask else assessable(own, case) for name, own in model_masks.items()
+    }
     return CaseReport(
         case=case,
-        mask=reported.mask,
+        findings=Findings(case, mask, ranged),
         source=reported.name,
         version=model.version if model else None,
-        models=model_masks,
         confirmed=reported.confirmed,
         notes=tuple(_mask_cautions(case, reported)),
-        track_record=shipped_record(*model.key) if model else None,
+        track_record=shipped_accuracy(model, case.sequences, mask.regions) if model else None,
     )
 
 
@@ -67,15 +76,40 @@ def _mask_cautions(case: Case, reported: ReportedMask) -> list[Caution]:
     return cautions
 
 
-def with_change(report: CaseReport, earlier: CaseReport) -> CaseReport:
-    if report.date and earlier.date and earlier.date > report.date:
-        raise InputError(
-            f"The earlier scan is of {earlier.date}, which is after {report.date}. Swap the two."
-        )
-    title = f"the scan of {earlier.date}" if earlier.date else "the earlier scan"
-    held_back = report.held_back or earlier.held_back
-    change = change_between(title, earlier.measured, report.measured, held_back=held_back)
-    return replace(report, change=change)
+def change_since(
+    earlier: Iterable[tuple[Case, ReportedMask]], report: CaseReport, latest: ReportedMask
+) -> Change:
+    """`earlier` is oldest first. `latest` is the report's case in an outline of the same kind as theirs."""
+    visits = []
+    for case, outline in earlier:
+        motion = motion_between(case, report.case)
+        visits.append(replace(_time_point(_brain_of(case), outline, report.rules), motion=motion))
+    visits.append(_time_point(report.case, latest, report.rules))
+    for before, after in pairwise(visit.date for visit in visits if visit.date):
+        if before > after:
+            raise InputError(
+                f"The scan of {before} is given as earlier than that of {after}. Give the oldest first."
+            )
+    return change_over(visits, report.findings.midline)
+
+
+def _time_point(case: Case, outline: ReportedMask, rules: TumourRules) -> TimePoint:
+    return TimePoint(
+        case=case,
+        mask=assessable(outline.mask, case).cropped(),
+        criteria=replace(Criteria.of(case), rules=rules),
+        outline=outline.name,
+        confirmed=outline.confirmed,
+    )
+
+
+def _brain_of(case: Case) -> Case:
+    """A copy of just the box that has signal, since a patient may have many visits."""
+    _, grid = foreground(case)
+    scans = {
+        role: Volume(regrid(scan.data, scan.grid, grid).copy(), grid) for role, scan in case.sequences.items()
+    }
+    return replace(case, sequences=scans, reference=None)
 
 
 def with_estimate(report: CaseReport, outcome_of: Callable[[Classifier], Outcome | None]) -> CaseReport:

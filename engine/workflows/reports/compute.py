@@ -12,7 +12,7 @@ from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.labels import Scheme
 from engine.imaging.loading.placing import with_reference
 from engine.imaging.loading.reading import about
-from engine.reporting.case.report import CaseReport
+from engine.reporting.case.report import CaseReport, Findings
 from engine.reporting.studies.estimates import Estimate
 from engine.segmenters.registry import DEFAULT_MODEL
 from engine.workflows.jobs.parallel import WarmProcess
@@ -20,8 +20,8 @@ from engine.workflows.models.runnable import Model, find_model
 from engine.workflows.reports.build import (
     ReportedMask,
     build_report,
+    change_since,
     range_models,
-    with_change,
     with_estimate,
 )
 from engine.workflows.segmentation.compute import CaseSegmenter
@@ -72,32 +72,54 @@ def with_new_estimate(report: CaseReport) -> CaseReport:
 def compute_report(
     visit: Visit,
     request: ReportRequest,
-    earlier: Visit | None = None,
+    earlier: Sequence[Visit] | None = None,
     estimate: Callable[[CaseReport], CaseReport] = with_new_estimate,
 ) -> CaseReport:
-    report = _measured(visit, request, with_ranges=True)
+    """`earlier` visits are oldest first, and the first of them is the baseline."""
+    case = visit.case
+    segmenter = CaseSegmenter(case)
+    reported = _given(visit, request) or _segmented(segmenter, request)
+    masks = {}
+    for name in request.model_names or range_models(reported.model):
+        model = find_model(name)
+        if reported.model and model.key == reported.model.key:
+            masks[model.name] = reported.mask
+        elif not model.obstacle(case.name, case.sequences):
+            masks[model.name] = segmenter.segment(model).mask
+    report = build_report(case, reported, masks)
     if earlier:
-        report = with_change(report, _measured(earlier, request, with_ranges=False))
+        report = _with_change(report, reported, earlier, request)
     return estimate(report)
 
 
-def _measured(visit: Visit, request: ReportRequest, *, with_ranges: bool) -> CaseReport:
-    case = visit.case
-    segmenter = CaseSegmenter(case)
-    if visit.mask_name and case.reference:
-        reported = ReportedMask(case.reference, visit.mask_name, confirmed=request.confirmed)
-    else:
-        first = request.first_model
-        reported = ReportedMask(segmenter.segment(first).mask, first.name, first, request.confirmed)
-    masks = {}
-    if with_ranges:
-        for name in request.model_names or range_models(reported.model):
-            model = find_model(name)
-            if reported.model and model.key == reported.model.key:
-                masks[model.name] = reported.mask
-            elif not model.obstacle(case.name, case.sequences):
-                masks[model.name] = segmenter.segment(model).mask
-    return build_report(case, reported, masks)
+def _with_change(
+    report: CaseReport, reported: ReportedMask, earlier: Sequence[Visit], request: ReportRequest
+) -> CaseReport:
+    """A person and a model draw differently, which is no change in the tumour.
+
+    So the masks that were given count only if every visit has one, or if someone has checked them all.
+    """
+    given = [_given(visit, request) for visit in earlier]
+    if not request.confirmed and (reported.model or not all(given)):
+        given = [None for _ in earlier]
+        if not reported.model:
+            reported = _segmented(CaseSegmenter(report.case), request)
+    outlines = (
+        (visit.case, own or _segmented(CaseSegmenter(visit.case), request))
+        for visit, own in zip(earlier, given, strict=True)
+    )
+    return replace(report, change=change_since(outlines, report, reported))
+
+
+def _given(visit: Visit, request: ReportRequest) -> ReportedMask | None:
+    if visit.mask_name and visit.case.reference:
+        return ReportedMask(visit.case.reference, visit.mask_name, confirmed=request.confirmed)
+    return None
+
+
+def _segmented(segmenter: CaseSegmenter, request: ReportRequest) -> ReportedMask:
+    model = request.first_model
+    return ReportedMask(segmenter.segment(model).mask, model.name, model, request.confirmed)
 
 
 @contextmanager
@@ -105,7 +127,9 @@ def estimating() -> Iterator[Callable[[CaseReport], CaseReport]]:
     """Gives `with_new_estimate` in a second process, which loads its libraries while this one segments."""
 
     def estimate(report: CaseReport) -> CaseReport:
-        answer = helper.submit(_estimate_of, replace(report, models={}))
+        answer = helper.submit(
+            _estimate_of, replace(report, findings=Findings(report.case, report.mask), change=None)
+        )
         report.rows()  # measures every mask meanwhile
         found, reason = answer.result()
         return replace(report, estimate=found, no_estimate=reason)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from engine.imaging.formats.masks import encode_mask
 from engine.reporting.case.report import CaseReport
@@ -30,15 +31,30 @@ def as_seg(report: CaseReport) -> bytes:
     from engine.reporting.case.dicom_seg import encode_seg
 
     return encode_seg(
-        report.case, report.mask, report.patient or report.case.name, report.source, report.version
+        report.case,
+        report.mask,
+        report.case.details.patient or report.case.name,
+        report.source,
+        report.version,
     )
 
 
-FILES: dict[str, tuple[str, Callable[[CaseReport], bytes]]] = {
-    ".pdf": ("Report as PDF", as_pdf),
-    ".json": ("Measurements as JSON", as_json),
-    ".csv": ("Measurements as CSV", as_csv),
-    ".nii.gz": ("Outline as NIfTI", as_nifti),
-    ".dcm": ("Outline as DICOM SEG", as_seg),
+@dataclass(frozen=True)
+class Export:
+    title: str
+    encode: Callable[[CaseReport], bytes]
+    needs_dicom: bool = False
+
+    def suits(self, report: CaseReport) -> bool:
+        origin = report.case.origin
+        return not self.needs_dicom or bool(origin and origin.dicom)
+
+
+FILES = {
+    ".pdf": Export("Report as PDF", as_pdf),
+    ".json": Export("Measurements as JSON", as_json),
+    ".csv": Export("Measurements as CSV", as_csv),
+    ".nii.gz": Export("Outline as NIfTI", as_nifti),
+    ".dcm": Export("Outline as DICOM SEG", as_seg),
 }
-"""By suffix: a title, and what makes the content."""
+"""By the end of the file's name."""

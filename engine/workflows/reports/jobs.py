@@ -13,6 +13,7 @@ class PresentationTask(Task):
 
     case_id: int
     source: str
+    baseline: int | None = None
 
     @property
     def title(self) -> str:
@@ -26,5 +27,5 @@ class PresentationTask(Task):
         from engine.workflows.reports.run import complete_report
         from engine.workflows.reports.store import Outline
 
-        complete_report(Outline.of(get_case(self.case_id), self.source), progress)
+        complete_report(Outline.of(get_case(self.case_id), self.source, self.baseline), progress)
         return Outcome()

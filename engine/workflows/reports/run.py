@@ -13,9 +13,9 @@ def complete_report(outline: Outline, progress: Progress = silent) -> None:
     """Its progress names no case, since names may be hidden."""
     progress(0.1, "Outlining the tumour")
     _run_models(outline, outline.missing_models())
-    earlier = outline.earlier()
-    if earlier and not earlier.file:
-        _run_models(earlier, [earlier.source])
+    for visit in outline.visits():
+        if not visit.file:
+            _run_models(visit, [visit.source])
     progress(0.6, "Estimating from the images")
     most_trusted(StoringClassifier(outline.diagnosis_store).outcome)
 
