@@ -8,7 +8,7 @@ from engine.imaging.volume import STRUCTURE_TITLES
 from engine.reporting.features.tables import REFERENCE_MASK
 from engine.workflows.cases import store as case_store
 from engine.workflows.features.store import FeatureStore
-from engine.workflows.models.catalogue import all_models
+from engine.workflows.models.catalogue import all_models, models_for
 from pages.views.features.settings_form import choose_settings
 from pages.views.features.values import features_view
 from pages.widgets.case_choice import ask_for_a_case, choose_cases, show_notices
@@ -20,9 +20,9 @@ with page("Features"):
         ask_for_a_case("There is no tumour to describe yet.")
     else:
         title = st.container()
-        models = all_models()
         with st.container(horizontal=True, vertical_alignment="bottom"):
             chosen = choose_cases(stored_cases, resets=("mask", "feature", "by"))
+            models = models_for(chosen[0]) if len(chosen) == 1 else all_models()
             name = addressed(
                 st.selectbox,
                 "Feature set",
@@ -50,7 +50,6 @@ with page("Features"):
                     (),
                     format_func=ROLE_TITLES.get,
                     placeholder="The set's own",
-                    resets=("feature",),
                 )
                 changes = choose_settings(FEATURE_SETS[name].settings, name)
         show_notices(chosen)

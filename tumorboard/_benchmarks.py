@@ -1,12 +1,13 @@
 """Storing a cohort, and ranking models on it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 from engine.workflows.benchmark.charts import chart
 from plotly import graph_objects
 
 from engine.errors import InputError
+from engine.imaging.formats.labels import parse_scheme
 from engine.imaging.tumour_types import tumour_type_of
 from engine.reporting.benchmark.methods_text import exclusions
 from engine.reporting.benchmark.standings import headline
@@ -15,7 +16,44 @@ from engine.workflows.benchmark.run import run_benchmark
 from engine.workflows.benchmark.selection import Selection
 from engine.workflows.cases.stated import Stated
 from engine.workflows.home.outputs import save_bytes
+from engine.workflows.home.scratch import private_temp
+from engine.workflows.importing import import_all, plan_at
+from tumorboard._cases import choices_of
 from tumorboard._inputs import PathLike, path_of, warn
+
+
+def import_cases(
+    path: PathLike, cohort: str, *, labels: str | None = None, use: Mapping[str, str | int] | None = None
+) -> pd.DataFrame:
+    """Store cases, with the `cases.csv` beside them. It only adds and updates, so it is safe to run again.
+
+    Args:
+        path: A case's folder or archive, or a folder of those.
+        cohort: The name to store them under.
+        labels: What the masks' values mean, as for `--labels`.
+        use: Choices as for `--use`.
+
+    Returns:
+        A row for each case: `case`, `stored`, `changes` and `error`. A bad case fails alone, with a warning.
+
+    Example:
+        tb.import_cases("patients/", cohort="mine")
+    """
+    scheme = parse_scheme(labels)
+    rows = []
+    with private_temp():
+        plan = plan_at(path_of(path), choices_of(use))
+        warn(plan.notes)
+        for outcome in import_all(plan.cases, cohort, scheme):
+            warn([outcome.error] if outcome.error else outcome.warnings)
+            row = {
+                "case": outcome.name,
+                "stored": outcome.error is None,
+                "changes": " ".join(outcome.changes),
+                "error": outcome.error,
+            }
+            rows.append(row)
+    return pd.DataFrame(rows)
 
 
 class Benchmark:

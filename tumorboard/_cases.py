@@ -16,6 +16,7 @@ from engine.imaging.formats.masks import encode_mask
 from engine.imaging.loading.reading import read_found
 from engine.imaging.naming import REFERENCE
 from engine.workflows.cases.stated import Stated, find_one_case
+from engine.workflows.home.scratch import private_temp
 from engine.workflows.reports.compute import Visit
 from tumorboard._inputs import Image, PathLike, as_file, image_of, path_of, warn
 
@@ -89,9 +90,9 @@ def load(
     if bool(path) == bool(images):
         raise InputError("Give either a case's folder, or its scans by name, such as t1ce=... and flair=...")
     stated = Stated(tumour_type, post_operative)
-    choices = parse_uses([f"{key}={value}" for key, value in (use or {}).items()])
+    choices = choices_of(use)
     scheme = parse_scheme(labels)
-    with ExitStack() as stack:
+    with private_temp(), ExitStack() as stack:
         if path:
             found = find_one_case(path_of(path))
         else:
@@ -99,8 +100,12 @@ def load(
             found = FoundCase(name, tuple(_entry(role, file) for role, file in files.items()))
         found = stated.applied_to(found.corrected(choices))
         loaded = read_found(found, scheme)
-    warn(loaded.warnings)
+    warn([*found.left_over, *loaded.warnings])
     return Case(loaded, found, scheme)
+
+
+def choices_of(use: Mapping[str, str | int] | None) -> dict[str, str]:
+    return parse_uses([f"{key}={value}" for key, value in (use or {}).items()])
 
 
 def as_case(case: Case | PathLike) -> Case:

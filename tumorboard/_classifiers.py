@@ -17,6 +17,7 @@ from engine.reporting.studies.estimates import Diagnosis
 from engine.workflows.diagnosis.compute import CaseClassifier
 from engine.workflows.diagnosis.saved_classifiers import classifier_named, scan_classifiers
 from engine.workflows.home.outputs import save_bytes
+from engine.workflows.home.scratch import private_temp
 from engine.workflows.models.runnable import find_model
 from engine.workflows.studies.request import StudyRequest
 from engine.workflows.studies.store import as_pdf
@@ -152,7 +153,7 @@ def _as_table_file(table: pd.DataFrame | PathLike | None) -> Iterator[tuple[str 
     elif isinstance(table, str | os.PathLike):
         yield str(path_of(table)), None
     else:
-        with tempfile.TemporaryDirectory() as folder:
+        with private_temp(), tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "table.csv")
             table.to_csv(path, index=any(table.index.names))
             yield str(path), "the table"

@@ -13,6 +13,7 @@ import numpy as np
 from nibabel.spatialimages import SpatialImage
 
 from engine.errors import InputError
+from engine.workflows.home.scratch import private_temp
 
 PathLike = str | os.PathLike[str]
 Image = PathLike | SpatialImage
@@ -35,15 +36,15 @@ def path_of(path: PathLike) -> Path:
 @contextmanager
 def as_file(image: Image, name: str) -> Iterator[Path]:
     """An image in memory is written out, so that it meets the same checks as a file."""
-    if isinstance(image, str | os.PathLike):
-        yield path_of(image)
-        return
-    if not isinstance(image, SpatialImage):
+    if not isinstance(image, str | os.PathLike | SpatialImage):
         raise InputError(
             f"The {name} is a {type(image).__name__}, which does not say where its voxels are. "
             "Give a path, or a nibabel image."
         )
-    with tempfile.TemporaryDirectory() as folder:
+    with private_temp(), tempfile.TemporaryDirectory() as folder:
+        if not isinstance(image, SpatialImage):
+            yield path_of(image)
+            return
         path = Path(folder, f"{name}.nii")
         nifti = nib.Nifti1Image.from_image(image)
         # An image that was made with another's header would be rounded to that header's type.

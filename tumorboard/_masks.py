@@ -6,12 +6,13 @@ import nibabel as nib
 import pandas as pd
 
 from engine.errors import InputError
+from engine.imaging.checks.coverage import cut_off_cautions
 from engine.imaging.formats.labels import parse_scheme
 from engine.imaging.formats.maps import map_files
 from engine.imaging.formats.masks import encode_mask
 from engine.imaging.origin import Upload
 from engine.segmenters.registry import DEFAULT_MODEL
-from engine.workflows.benchmark.compute import pair_masks, score_pair
+from engine.workflows.benchmark.compute import ScoreOptions, lesion_rules, score_files
 from engine.workflows.models.runnable import find_model
 from engine.workflows.segmentation import compute
 from tumorboard._cases import Case, as_case
@@ -63,7 +64,9 @@ def segment(case: Case | PathLike, model: PathLike = DEFAULT_MODEL) -> Segmentat
     """
     chosen = find_model(str(model))
     loaded = as_case(case)._loaded
-    return Segmentation(chosen.name, compute.CaseSegmenter(loaded).segment(chosen), loaded.output)
+    result = compute.CaseSegmenter(loaded).segment(chosen)
+    warn(cut_off_cautions(loaded, result.mask))
+    return Segmentation(chosen.name, result, loaded.output)
 
 
 def score(
@@ -91,15 +94,15 @@ def score(
     Example:
         tb.score("patient/seg.nii.gz", result.mask)[["region", "dice", "hd95_mm"]]
     """
-    scheme = parse_scheme(labels)
-    prediction_scheme = parse_scheme(prediction_labels or labels)
-    rows = []
+    options = ScoreOptions(
+        rules=lesion_rules(rules),
+        scheme=parse_scheme(labels),
+        prediction_scheme=parse_scheme(prediction_labels or labels),
+        with_tissues=tissues,
+    )
     with as_file(reference, "case") as reference_path, as_file(prediction, "prediction") as prediction_path:
-        pairs, problems = pair_masks(reference_path, prediction_path)
-        if problems:
-            raise InputError(" ".join(problems))
-        for pair in pairs:
-            pair_rows, notes = score_pair(pair, rules, scheme, prediction_scheme, with_tissues=tissues)
-            warn(notes)
-            rows += pair_rows
-    return pd.DataFrame(rows)
+        table = score_files(reference_path, prediction_path, options)
+    if table.problems:
+        raise InputError(" ".join(table.problems))
+    warn(table.notes)
+    return pd.DataFrame(table.rows)

@@ -37,8 +37,9 @@ Uses = Annotated[
     typer.Option(
         "--use",
         help="Settle what is open: t1=401 or t1ce=post (a series' number, a part of a name, or none), "
-        "grid=flair (whose grid masks go back to), drawn-on=t2 (of the reference mask), or "
-        "extractor=deepbet, hd-bet or none. Repeatable.",
+        "grid=flair (whose grid masks go back to), drawn-on=t2 (of the reference mask), "
+        "extractor=deepbet, hd-bet or none, or trust=scans, mask or earlier (to overrule a check). "
+        "Repeatable.",
     ),
 ]
 
@@ -142,7 +143,7 @@ class Batch:
 
     def find(self, paths: Sequence[Path], uses: list[str] | None) -> list["FoundCase"]:
         """Results are named after cases, so each name may come once."""
-        from engine.imaging.discovery.found import parse_uses
+        from engine.imaging.discovery.found import left_over_notes, parse_uses
         from engine.workflows.cases.finding import find_cases
 
         choices = parse_uses(uses)
@@ -160,6 +161,7 @@ class Batch:
 
         self.each("Finding", paths, find_at)
         cases = list(by_name.values())
+        tell("Warning", *left_over_notes(cases))
         self.note_pseudonyms(cases)
         return cases
 

@@ -39,6 +39,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "import": library.import_cases,
     "download": library.download,
     "key": files.key,
+    "words": library.words,
     "import-masks": masks.import_masks,
     "models": models.models,
     "train": models.train,
@@ -47,6 +48,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "study": study.study,
     "backup": upkeep.backup,
     "restore": upkeep.restore,
+    "new-key": upkeep.new_key,
 }
 for name, command in _COMMANDS.items():
     app.command(name)(guarded(command))
@@ -62,6 +64,9 @@ def dashboard(
     scheduler: Scheduler = None,
 ) -> None:
     """Segment brain tumours in MRI, and compare models. With no command, opens the dashboard."""
+    from engine.workflows.home.scratch import private_temp
+
+    context.with_resource(private_temp())
     if context.invoked_subcommand is None:
         # By name, since commands are below the pages, and all the others run without them.
         importlib.import_module("pages.serving.server").serve(address, port)

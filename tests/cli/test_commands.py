@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from db.connection import DATABASE_FILE
 from engine.evaluation.overlap import Overlap
 from engine.workflows.cases import store as case_store
 from tests.support import (
@@ -42,7 +43,8 @@ def test_segment_then_score_with_no_database(run, case_folder, tmp_path, home):
         ("patient-1", name) for name in ("WT", "TC", "ET")
     ]
     assert float(rows[0]["dice"]) > 0.8
-    assert not home.exists()
+    assert not (home / DATABASE_FILE).exists()
+    assert not list((home / "tmp").iterdir())
 
 
 def test_storage_order_does_not_change_the_mask(run, case_folder, tmp_path):
@@ -207,7 +209,8 @@ def test_supervoxels_of_a_case_without_a_reference_or_all_its_sequences(run, tmp
     assert all(1600 < int(row["count"]) < 2400 for row in rows)
     numbers = load(tmp_path / "out/plain_region-growing.nii.gz")
     assert np.array_equal(numbers > 0, phantom().sequences["t2"].data > 0)
-    assert not home.exists()
+    assert not (home / DATABASE_FILE).exists()
+    assert not list((home / "tmp").iterdir())
     assert "Choose from: vccs, slic" in run("supervoxels", folder, "--method", "x", status=2).err
 
 

@@ -35,4 +35,5 @@ def find_one_case(path: Path) -> FoundCase:
     cases = find_cases(path)
     if len(cases) > 1:
         raise InputError(f"{path} holds {len(cases)} cases, and one is needed. Name its folder.")
-    return cases[0]
+    [case] = cases
+    return case

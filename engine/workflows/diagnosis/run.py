@@ -32,7 +32,7 @@ class StoringClassifier:
         case = load_case(store.row)
 
         def mask_of(name: str) -> LabelMap:
-            _, mask = stored_mask(store.row, case, model_named(name))
+            _, mask = stored_mask(store.row, case, model_named(name, store.row))
             return mask
 
         return CaseClassifier(case, store.segmenter, mask_of, confirmed=store.confirmed)

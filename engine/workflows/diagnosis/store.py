@@ -12,7 +12,7 @@ from engine.workflows.cases.results import ResultKey, find_results, save_result
 from engine.workflows.cases.store import StoredCase, details_of
 from engine.workflows.diagnosis.saved_classifiers import Classifier, scan_classifiers
 from engine.workflows.features.store import mask_files
-from engine.workflows.models.catalogue import all_models
+from engine.workflows.models.catalogue import models_for
 
 _KIND = "estimate"
 _VERSION = 1
@@ -71,7 +71,7 @@ class DiagnosisStore:
         return ResultKey(self.row, f"{classifier.name} {self.mask_name or ''}", repr(inputs))
 
     def _mask_file(self, name: str | None) -> str | None:
-        model = all_models().get(name) if name else None
+        model = models_for(self.row).get(name) if name else None
         if name and model is None:
             return None
         return mask_files([self.row], model).get(self.row.id)

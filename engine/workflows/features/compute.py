@@ -6,6 +6,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from engine.errors import InputError
+from engine.features.loading import load_feature_set
 from engine.features.protocol import Features, Panel, UnmeasurableError
 from engine.features.registry import FeatureRequest
 from engine.features.tumour import Tumour, tumour_of
@@ -30,7 +31,7 @@ def extract(case: Case, mask: LabelMap, request: FeatureRequest) -> Features:
         tumour = _tumour(case, mask, request)
         # BLAS's idle threads spin, and would take the cores from the kernels that run between its products.
         with _THREAD_POOLS.limit(limits=1, user_api="blas"):
-            features = request.entry.load().extract(tumour, request.settings)
+            features = load_feature_set(request).extract(tumour, request.settings)
     except UnmeasurableError as error:
         return Features(np.full(len(columns), np.nan), reason=str(error))
     computed_columns = request.settings.columns(list(tumour.scans))
@@ -45,7 +46,7 @@ def extract(case: Case, mask: LabelMap, request: FeatureRequest) -> Features:
 
 def picture(case: Case, mask: LabelMap, request: FeatureRequest) -> list[Panel]:
     try:
-        return request.entry.load().picture(_tumour(case, mask, request), request.settings)
+        return load_feature_set(request).picture(_tumour(case, mask, request), request.settings)
     except UnmeasurableError:  # the features carry the reason
         return []
 

@@ -6,6 +6,7 @@ from functools import partial
 
 from engine.features.registry import FeatureRequest
 from engine.wording import counted
+from engine.workflows.cases.store import get_case
 from engine.workflows.features.store import FeatureStore
 from engine.workflows.jobs.task import Lane, Outcome, Task, for_each_case
 from engine.workflows.models.catalogue import model_named
@@ -33,6 +34,7 @@ class FeatureTask(Task):
     def run(self, progress: Progress) -> Outcome:
         from engine.workflows.features.run import ensure_features
 
-        store = FeatureStore(self.request, model_named(self.model) if self.model else None)
+        only_case = get_case(self.case_ids[0]) if len(self.case_ids) == 1 else None
+        store = FeatureStore(self.request, model_named(self.model, only_case) if self.model else None)
         work = partial(ensure_features, store, with_pictures=self.with_pictures)
         return for_each_case(work, self.case_ids, progress)

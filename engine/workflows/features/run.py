@@ -1,12 +1,10 @@
 """Computes the features that a stored case does not have yet."""
 
-from db import cases
 from engine.errors import InputError
 from engine.imaging.case import Case
-from engine.imaging.formats.masks import read_mask
 from engine.imaging.volume import LabelMap
 from engine.reporting.features.pictures import picture_figures
-from engine.workflows.cases.store import StoredCase, load_case
+from engine.workflows.cases.store import StoredCase, load_case, load_mask
 from engine.workflows.features.compute import extract, picture
 from engine.workflows.features.store import FeatureStore, mask_files, mask_obstacles
 from engine.workflows.models.runnable import Model
@@ -43,4 +41,4 @@ def stored_mask(
     file = mask_files([row], model).get(row.id)
     if file is None:
         raise InputError(f"{row.name} or its mask was deleted meanwhile.")
-    return file, read_mask(cases.folder_of(row) / file)[0].on(case.grid)
+    return file, load_mask(row, file).on(case.grid)

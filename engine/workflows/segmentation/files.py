@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.imaging.cautions import Caution
+from engine.imaging.checks.coverage import cut_off_cautions
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.formats.maps import map_files
 from engine.imaging.formats.masks import encode_mask
@@ -54,4 +55,4 @@ def segment_to_file(found: FoundCase, model: Model, out: MaskFolder) -> tuple[st
         save_bytes(out.seg_path(case.name), encode_seg(case, result.mask, patient, *model.key))
     volumes = ", ".join(f"{region} {ml:.1f} ml" for region, ml in result.mask.volumes_ml().items())
     summary = f"{volumes}{unassessed_note(result.mask.regions)} (from {titles(result.sequences)})"
-    return summary, case.warnings
+    return summary, (*case.warnings, *cut_off_cautions(case, result.mask))

@@ -16,7 +16,7 @@ from engine.workflows.diagnosis.jobs import DiagnosisTask
 from engine.workflows.diagnosis.saved_classifiers import classifier_named
 from engine.workflows.diagnosis.store import DiagnosisStore
 from engine.workflows.jobs import queue as jobs
-from engine.workflows.models.catalogue import all_models
+from engine.workflows.models.catalogue import models_for
 from pages.widgets.case_choice import link_to_cases
 from pages.widgets.case_labels import SYNTHETIC, case_label
 from pages.widgets.charts import chart, download_rows
@@ -66,7 +66,7 @@ def _choose_case_and_mask(cases: list[StoredCase]) -> DiagnosisStore:
         )
     ]
     usual = "Reference" if row.reference_digest else DEFAULT_MODEL
-    others = [name for name in all_models() if name != usual]
+    others = [name for name in models_for(row) if name != usual]
     segmenter = addressed(st.selectbox, "Mask", ["", *others], "mask", format_func=lambda name: name or usual)
     return DiagnosisStore(row, segmenter or None)
 
