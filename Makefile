@@ -30,7 +30,7 @@ benchmark: .venv/.group-benchmark
 	$(BIN)/python -m pip install --quiet "pip>=25.1"
 	$(BIN)/python -m pip install -r requirements.txt -e .
 	$(BIN)/python -m compileall -q app.py db engine pages tumorboard
-	$(BIN)/python -m engine.workflows.jobs.warm_up
+	$(BIN)/python -m engine.workflows.warm_up
 	touch $@
 
 .venv/.group-%: .venv/.installed

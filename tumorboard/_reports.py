@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
 
+from engine.errors import InputError
 from engine.reporting.case import words
 from engine.reporting.case.report import CaseReport
 from engine.workflows.home.outputs import save_bytes
@@ -48,8 +50,8 @@ def report(
     mask: Image | None = None,
     *,
     models: Sequence[str] = (),
-    earlier: Case | PathLike | None = None,
-    earlier_mask: Image | None = None,
+    earlier: Case | PathLike | Sequence[Case | PathLike] = (),
+    earlier_mask: Image | Sequence[Image] = (),
     confirmed: bool = False,
 ) -> Report:
     """Measure a case's tumour, and say what a clinician would ask.
@@ -58,8 +60,8 @@ def report(
         case: What `load` gave, or a case's folder.
         mask: The mask to report on. With none, the first model's.
         models: Those that the ranges are over. By default three, or none if a mask is given.
-        earlier: An earlier scan of the patient, to compare with.
-        earlier_mask: Its mask. With none, the first model's.
+        earlier: An earlier scan of the patient to compare with, or several, oldest first.
+        earlier_mask: Their masks, in the same order. With none, the first model's.
         confirmed: Whether someone has checked the masks. After treatment, estimates wait for that.
 
     Example:
@@ -67,5 +69,16 @@ def report(
         tb.report(june, earlier=january).to_dict()["change"]
     """
     request = ReportRequest(models, confirmed)
-    earlier_visit = visit_of(as_case(earlier), earlier_mask) if earlier else None
-    return Report(compute_report(visit_of(as_case(case), mask), request, earlier_visit))
+    earlier_cases = _as_list(earlier)
+    earlier_masks = _as_list(earlier_mask)
+    if earlier_masks and len(earlier_masks) != len(earlier_cases):
+        raise InputError(
+            f"There are {len(earlier_masks)} earlier masks for {len(earlier_cases)} earlier scans. "
+            "Give one for each, or none."
+        )
+    visits = [visit_of(as_case(scans), drawn) for scans, drawn in zip_longest(earlier_cases, earlier_masks)]
+    return Report(compute_report(visit_of(as_case(case), mask), request, visits))
+
+
+def _as_list(one_or_several: Any) -> list[Any]:
+    return list(one_or_several) if isinstance(one_or_several, list | tuple) else [one_or_several]

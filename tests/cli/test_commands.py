@@ -70,9 +70,16 @@ def test_in_a_batch_the_good_cases_are_still_done(run, tmp_path):
     truncate(write_case(tmp_path / "in/a") / "t2.nii.gz")
     (write_case(tmp_path / "in/b") / "t1ce.nii.gz").unlink()
     write_case(tmp_path / "in/c")
-    write_case(tmp_path / "in/d/c")
+    write_case(tmp_path / "more/c")
     repeated, truncated, missing = run(
-        "segment", tmp_path / "in", "--model", "spatial-gnn", "--out", tmp_path / "out", status=2
+        "segment",
+        tmp_path / "in",
+        tmp_path / "more",
+        "--model",
+        "spatial-gnn",
+        "--out",
+        tmp_path / "out",
+        status=2,
     ).err.splitlines()
     assert truncated.startswith("Error: a: t2.nii.gz is truncated")
     assert missing.startswith("Error: b has no T1ce scan")
