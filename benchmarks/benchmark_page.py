@@ -16,6 +16,7 @@ from playwright.sync_api import Page
 from benchmarks.support.browser import chromium, dashboard, wait_for
 from db.benchmarks import replace_cohort
 from db.predictions import IMPORTED
+from engine.evaluation.registry import SCORES_VERSION
 from engine.imaging.naming import SEQUENCES
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.volume import REGIONS, STRUCTURES
@@ -27,49 +28,61 @@ _WARMING_SECONDS = 15
 _MEASURES = ("HD95 (mm)", "Surface Dice", "Precision", "Lesion-wise Dice", "IoU")
 
 
+def _case_row(number: int, rng: np.random.Generator) -> dict[str, Any]:
+    name = f"synthetic-{number}"
+    return {
+        "cohort": "synthetic",
+        "name": name,
+        "patient": name,
+        "synthetic": True,
+        "folder": name,
+        "files": {
+            role: {"stored": f"{role}.nii.gz", "uploaded": f"{name}_{role}.nii.gz"} for role in SEQUENCES
+        },
+        "scan_digest": name,
+        "reference_digest": name,
+        "scan_group": name,
+        "warnings": [],
+        "fingerprint": {role: rng.bytes(64).hex() for role in SEQUENCES},
+        "attributes": {"site": f"site {number % 5}"},
+        "reference_volumes_ml": dict.fromkeys(REGIONS, rng.uniform(5, 200)),
+    }
+
+
 def store_synthetic_scores(count: int) -> None:
-    rng, keys = np.random.default_rng(0), [model.key for model in runnable_models().values()]
-    keys = [*keys, *((f"imported-{number}", IMPORTED) for number in range(_MODELS))][:_MODELS]
+    rng = np.random.default_rng(0)
+    keys = [model.key for model in runnable_models().values()]
+    keys += [(f"imported-{number}", IMPORTED) for number in range(_MODELS)]
     tables: dict[str, list[dict[str, Any]]] = {"cases": [], "predictions": [], "scores": [], "lesions": []}
-    for case in range(count):
-        name, quality = f"synthetic-{case}", rng.beta(8, 2)
-        files = {
-            one: {"stored": f"{one}-{name}.nii.gz", "uploaded": f"{name}_{one}.nii.gz"} for one in SEQUENCES
-        }
-        tables["cases"].append(
-            {
-                "cohort": "synthetic",
-                "name": name,
-                "patient": name,
-                "synthetic": True,
-                "folder": name,
-                "files": files,
-            }
-            | {"scan_digest": name, "reference_digest": name, "scan_group": name, "warnings": []}
-            | {
-                "fingerprint": {one: rng.bytes(64).hex() for one in SEQUENCES},
-                "attributes": {"site": f"site {case % 5}"},
-            }
-            | {"reference_volumes_ml": dict.fromkeys(REGIONS, rng.uniform(5, 200))}
-        )
-        for position, (model, version) in enumerate(keys):
+    for number in range(count):
+        case = _case_row(number, rng)
+        tables["cases"].append(case)
+        quality = rng.beta(8, 2)
+        for position, (model, version) in enumerate(keys[:_MODELS]):
+            prediction_id = len(tables["predictions"])
             for region in STRUCTURES:
-                key = {
-                    "prediction_id": len(tables["predictions"]),
-                    "reference_digest": name,
-                    "region": region,
-                }
-                values = rng.normal(quality - position / 200, 0.05, len(SCORE_COLUMNS)).clip(0, 1).tolist()
+                key = {"prediction_id": prediction_id, "reference_digest": case["name"], "region": region}
+                drawn = rng.normal(quality - position / 200, 0.05, len(SCORE_COLUMNS)).clip(0, 1)
+                values = dict(zip(SCORE_COLUMNS, drawn.tolist(), strict=True))
                 tables["scores"].append(
-                    {**key, "rules": "glioma", **dict(zip(SCORE_COLUMNS, values, strict=True))}
+                    key | {"rules": "glioma", "version": SCORES_VERSION, "values": values}
                 )
-                tables["lesions"].append(
-                    {**key, "outcome": "found", "volume_ml": 9.0, "dice": quality, "hd95_mm": 3.0}
-                )
+                lesion = {"outcome": "found", "volume_ml": 9.0, "dice": quality, "hd95_mm": 3.0}
+                tables["lesions"].append(key | lesion)
             tables["predictions"].append(
-                {"case_id": case, "scan_digest": name, "preparation_version": PREPARATION_VERSION, "file": ""}
-                | {"model": model, "model_version": version, "sequences": SEQUENCES, "volumes_ml": {}}
-                | {"seconds": rng.uniform(0.3, 1), "memory_gb": 1.0, "device": "none"}
+                {
+                    "case_id": number,
+                    "scan_digest": case["scan_digest"],
+                    "preparation_version": PREPARATION_VERSION,
+                    "file": "",
+                    "model": model,
+                    "model_version": version,
+                    "sequences": SEQUENCES,
+                    "volumes_ml": {},
+                    "seconds": rng.uniform(0.3, 1),
+                    "memory_gb": 1.0,
+                    "device": "none",
+                }
             )
     replace_cohort("synthetic", tables)
 
@@ -84,13 +97,15 @@ def seconds_until_drawn(page: Page, action: Callable[[], object], measure: str) 
 
 def main(cases: int) -> None:
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
-        os.environ["TUMORBOARD_HOME"] = str(home := Path(scratch, "home"))
+        home = Path(scratch, "home")
+        os.environ["TUMORBOARD_HOME"] = str(home)
         store_synthetic_scores(cases)
         with dashboard(home) as (address, _):
             page = browser.new_page(viewport={"width": 1600, "height": 1000})
             page.goto(address)
             time.sleep(_WARMING_SECONDS)
-            opening, changing = [], []
+            opening = []
+            changing = []
             for _turn in range(5):
                 opening.append(
                     seconds_until_drawn(

@@ -7,6 +7,7 @@ pandas, so it runs in an environment and a process of its own.
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +20,11 @@ from engine.evaluation.metrics import SURFACE_TOLERANCE_MM
 from engine.evaluation.surface import score_surfaces
 from engine.imaging.formats.masks import encode_mask, read_mask
 from engine.imaging.volume import REGIONS
-from engine.workflows.benchmark.compute import MaskPair, score_pair
+from engine.workflows.benchmark.compute import ScoreOptions, lesion_rules, score_files
 
-_REPEATS, _SPECKS = 5, 5000
+_REPEATS = 5
+_SPECKS = 5000
+_PEER_RULES = {"glioma": "gli", "metastasis": "mets"}
 _PEER = """
 import statistics, sys, timeit
 from brats_evaluation import config_path, evaluate_single_exam
@@ -42,46 +45,52 @@ def peer_surfaces(reference: np.ndarray, prediction: np.ndarray, spacing_mm: np.
     surface_distance.compute_surface_dice_at_tolerance(distances, SURFACE_TOLERANCE_MM)
 
 
-def time_pair(peer_python: Path, pair: MaskPair, rules: str) -> tuple[float, float]:
-    """The ratios for the whole case, and for the surfaces."""
-    ours = warm_seconds(partial(score_pair, pair, rules, None, None), _REPEATS)
-    command = [
-        peer_python,
-        "-c",
-        _PEER,
-        {"glioma": "gli", "metastasis": "mets"}[rules],
-        pair.reference,
-        pair.prediction,
-    ]
-    theirs = float(subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).split()[-1])  # type: ignore[arg-type]
+def seconds_to_score(reference: Path, prediction: Path, rules: str, repeats: int) -> float:
+    options = ScoreOptions(rules=lesion_rules(rules))
+    return warm_seconds(partial(score_files, reference, prediction, options), repeats)
 
-    masks = [read_mask(path)[0] for path in (pair.reference, pair.prediction)]
-    regions = [(*(mask.region(name) for mask in masks), masks[0].grid.spacing_mm) for name in REGIONS]
-    regions = [one for one in regions if one[0].any() and one[1].any()]  # the peer fails on an empty mask
-    ours_alone = warm_seconds(lambda: [score_surfaces(*one) for one in regions], _REPEATS)
-    theirs_alone = warm_seconds(lambda: list(map(peer_surfaces, *zip(*regions, strict=True))), _REPEATS)
+
+def time_pair(peer_python: Path, reference: Path, prediction: Path, rules: str) -> tuple[float, float]:
+    """Returns how many times faster we are on the whole case, and on the surfaces."""
+    ours = seconds_to_score(reference, prediction, rules, _REPEATS)
+    command = [str(peer_python), "-c", _PEER, _PEER_RULES[rules], str(reference), str(prediction)]
+    theirs = float(subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).split()[-1])
+
+    truth = read_mask(reference)[0]
+    drawn = read_mask(prediction)[0]
+    regions = [
+        (truth.region(name), drawn.region(name), truth.grid.spacing_mm)
+        for name in REGIONS
+        if truth.region(name).any() and drawn.region(name).any()  # the peer fails on an empty mask
+    ]
+
+    def each_region(score: Callable[[np.ndarray, np.ndarray, np.ndarray], object]) -> None:
+        for region in regions:
+            score(*region)
+
+    our_surfaces = warm_seconds(partial(each_region, score_surfaces), _REPEATS)
+    their_surfaces = warm_seconds(partial(each_region, peer_surfaces), _REPEATS)
     print(
-        f"{pair.case}: case {ours:.3f} s against {theirs:.2f} s; surfaces "
-        f"{ours_alone:.3f} s against {theirs_alone:.2f} s"
+        f"{reference.parent.name}: case {ours:.3f} s against {theirs:.2f} s; surfaces "
+        f"{our_surfaces:.3f} s against {their_surfaces:.2f} s"
     )
-    return theirs / ours, theirs_alone / ours_alone
+    return theirs / ours, their_surfaces / our_surfaces
 
 
 def time_specks(reference: Path) -> None:
-    mask, rng = read_mask(reference)[0], np.random.default_rng(0)
+    mask = read_mask(reference)[0]
+    rng = np.random.default_rng(0)
     mask.data[tuple(rng.integers(size // 8, size - size // 8, _SPECKS) for size in mask.grid.shape)] = 3
     with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "specks.nii.gz").write_bytes(encode_mask(mask))
-        pair = MaskPair("specks", reference, Path(scratch, "specks.nii.gz"))
-        print(f"{_SPECKS:,} specks: {warm_seconds(partial(score_pair, pair, 'glioma', None, None), 1):.2f} s")
+        specks = Path(scratch, "specks.nii.gz")
+        specks.write_bytes(encode_mask(mask))
+        print(f"{_SPECKS:,} specks: {seconds_to_score(reference, specks, 'glioma', 1):.2f} s")
 
 
 def main(peer_python: Path, paths: list[Path], rules: str = "glioma") -> None:
     """PATHS are a reference, then its prediction, any number of times."""
-    pairs = [
-        MaskPair(one.parent.name, one, other) for one, other in zip(paths[::2], paths[1::2], strict=True)
-    ]
-    ratios = [time_pair(peer_python, pair, rules) for pair in pairs]
+    pairs = zip(paths[::2], paths[1::2], strict=True)
+    ratios = [time_pair(peer_python, reference, prediction, rules) for reference, prediction in pairs]
     for name, values in zip(("BraTS-evaluation", "surface-distance"), zip(*ratios, strict=True), strict=True):
         print(f"Against {name}: median {statistics.median(values):.1f}x, least {min(values):.1f}x")
     time_specks(paths[0])

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Select, delete, func, insert, select
+from sqlalchemy import Executable, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from db.connection import changing, transaction
@@ -32,7 +32,7 @@ _PREDICTION_COLUMNS = (
 )
 
 
-def _all(query: Select[Any]) -> Rows:
+def _all(query: Executable) -> Rows:
     """Returns named tuples, whose fields are read many times faster than those of SQLAlchemy's rows."""
     with transaction() as session:
         result = session.connection().execute(query)
@@ -66,6 +66,11 @@ def predictions_of(cohort: str, preparation_version: int, scores_version: str) -
     columns = [getattr(PredictionRow, name) for name in _PREDICTION_COLUMNS]
     query = select(*columns, rules).select_from(CaseRow).join(PredictionRow)
     return _all(query.where(CaseRow.cohort == cohort, is_current(preparation_version)))
+
+
+def volumes_of(cohort: str) -> Rows:
+    query = select(PredictionRow.id, PredictionRow.volumes_ml).join(CaseRow)
+    return _all(query.where(CaseRow.cohort == cohort))
 
 
 def imported_masks(model: str, cohort: str) -> Rows:

@@ -1,6 +1,7 @@
 """Overview: how the shipped models did on patients that they never saw, and what to do next."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from engine.reporting.benchmark.figures import boxes_and_dots
 from engine.reporting.benchmark.standings import headline
@@ -14,16 +15,14 @@ from pages.widgets.case_links import linked_chart, open_clicked_case
 from pages.widgets.charts import download_rows
 from pages.widgets.page import PAGES, lead, page, small_print
 
-NEXT_STEPS: tuple[tuple[str, str, str, dict[str, str]], ...] = (
-    ("Cases", "1. Segment a scan", "Drop a patient's files, or open the synthetic example.", {}),
-    ("Benchmark", "2. Benchmark models", "Rank them on your cohort, or look into the results below.", {}),
-    (
-        "Models",
-        "3. Add your own model",
-        "Import another tool's masks, or fine-tune one of ours.",
-        {"view": "Import masks"},
-    ),
-)
+_TABLE_PIXELS = 720
+
+
+def next_step(column: DeltaGenerator, title: str, label: str, text: str, **address: str) -> None:
+    with column, st.container(gap="xxsmall", key=f"step-{title}"):
+        st.page_link(PAGES[title], label=label, query_params=address)
+        small_print(text)
+
 
 with page("Overview"):
     with st.container():
@@ -32,21 +31,30 @@ with page("Overview"):
     measured = benchmark.measured("dice", "WT")
     st.session_state["ranked_models"] = measured.names
     lead(headline(measured))
-    for column, (name, label, text, address) in zip(
-        st.columns(3, border=True, gap="small"), NEXT_STEPS, strict=True
-    ):
-        with column, st.container(gap="xxsmall", key=f"step-{name}"):
-            st.page_link(PAGES[name], label=label, query_params=address)
-            small_print(text)
-    left, right = st.columns(2, gap="medium")
-    with left:
-        linked_chart(boxes_and_dots(measured), "shipped-results")
-    with right:
-        rows = dice_by_region(benchmark)
-        st.html(table_html(rows, model_colours()))
-        small_print(
-            f"Mean Dice with its 95% interval, on {len(benchmark.cases)} glioma "
-            f"patients from the BraTS challenges that no "
-            "model was trained or tuned on. A dot is a patient."
-        )
-        download_rows("Download table", rows, "shipped-results")
+    first, second, third = st.columns(3, border=True, gap="small")
+    next_step(first, "Cases", "1. Segment a scan", "Drop a patient's files, or open the synthetic example.")
+    next_step(
+        second,
+        "Benchmark",
+        "2. Benchmark models",
+        "Rank them on your cohort, or look into the results below.",
+    )
+    next_step(
+        third,
+        "Models",
+        "3. Add your own model",
+        "Import another tool's masks, or fine-tune one of ours.",
+        view="Import masks",
+    )
+    # The table takes the width that it needs, and the chart the rest, or a row of its own.
+    with st.container(horizontal=True, gap="medium"):
+        with st.container():
+            linked_chart(boxes_and_dots(measured), "shipped-results")
+        with st.container(width=_TABLE_PIXELS):
+            rows = dice_by_region(benchmark)
+            st.html(table_html(rows, model_colours()))
+            small_print(
+                f"Mean Dice with its 95% CI, on {len(benchmark.cases)} glioma patients from the BraTS "
+                "challenges that no model was trained or tuned on. A dot is a patient."
+            )
+            download_rows("Download table", rows, "shipped-results")

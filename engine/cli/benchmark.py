@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from engine.cli.console import Batch, Cohort, Scheduler, progress_bar
+from engine.cli.console import Batch, Cohort, Scheduler, progress_bar, tell
 
 
 def benchmark(
@@ -17,6 +17,12 @@ def benchmark(
     region: Annotated[str, typer.Option(help="WT, TC, ET, NCR, ED, or mean of the first three.")] = "WT",
     include_seen: Annotated[
         bool, typer.Option("--include-seen", help="Keep patients that a model has seen.")
+    ] = False,
+    count_missing: Annotated[
+        bool,
+        typer.Option(
+            "--count-missing", help="Score a mask that was never imported as a miss, and keep its case."
+        ),
     ] = False,
     pool_types: Annotated[
         bool, typer.Option("--pool-types", help="One ranking for all tumour types.")
@@ -38,49 +44,64 @@ def benchmark(
     from engine.reporting.benchmark.standings import MEAN_OF_REGIONS, caveats, headline
     from engine.reporting.tables import to_csv
     from engine.workflows.benchmark import tables
+    from engine.workflows.benchmark.cohort import read_cohort
     from engine.workflows.benchmark.run import run_benchmark
     from engine.workflows.benchmark.selection import Selection
     from engine.workflows.benchmark.store import Benchmark, require_measure
-    from engine.workflows.home.outputs import save_bytes, save_text
-    from engine.workflows.models.runnable import safe_name
+    from engine.workflows.home.outputs import require_replaceable, save_bytes, save_text
 
     require_measure(measure, region)
+    selection = Selection(cohort, models or (), split, include_seen=include_seen, count_missing=count_missing)
+    possible_types = read_cohort(cohort).tumour_types(split)
+    if pdf and not pool_types and len(possible_types) > 1:
+        require_replaceable(_pdf_of_type(pdf, tumour_type) for tumour_type in possible_types)
     with progress_bar() as progress:
-        whole = run_benchmark(Selection(cohort, models or (), split, include_seen=include_seen), progress)
-    batch, types = Batch(), tables.record_of(whole).tumour_types
-    batch.note(*exclusions(replace(tables.record_of(whole), tumour_types=types if pool_types else ())))
-    for case in whole.cases:
-        batch.note(
-            *(
-                f"Scored as a miss for {one.name}: {why}"
-                for one in whole.models
-                if (why := whole.failure(case, one.name))
-            )
-        )
+        whole = run_benchmark(selection, progress)
 
-    texts: dict[Any, list[str]] = {latex: [], methods: []}
-    apart = [] if pool_types or len(types) < 2 else types
-    for part in [Benchmark(replace(whole.selection, tumour_type=kind), whole.cohort) for kind in apart] or [
-        whole
-    ]:
-        measured = part.measured(measure, region)
-        print(
-            *([f"Tumour type: {part.selection.tumour_type}."] if apart else []),
-            headline(measured),
-            *caveats(measured),
-        )
+    record = tables.record_of(whole)
+    batch = Batch()
+    batch.note(*exclusions(record if pool_types else replace(record, tumour_types=())))
+    tell("Warning", *tables.damage_notes(whole))
+    for case in whole.cases:
+        for model in whole.models:
+            failure = whole.failure(case, model.name)
+            if failure:
+                batch.note(f"Scored as a miss for {model.name}: {failure}")
+
+    rankings = [whole]
+    if len(record.tumour_types) > 1 and not pool_types:
+        rankings = [
+            Benchmark(replace(selection, tumour_type=tumour_type), whole.cohort)
+            for tumour_type in record.tumour_types
+        ]
+    latex_tables = []
+    paragraphs = []
+    for ranking in rankings:
+        tumour_type = ranking.selection.tumour_type
+        measured = ranking.measured(measure, region)
+        if tumour_type:
+            print(f"Tumour type: {tumour_type}.", end=" ")
+        print(headline(measured), *caveats(measured))
         if pdf:
-            ending = f"-{safe_name(str(part.selection.tumour_type))}" if apart else ""
-            save_bytes(pdf.with_stem(pdf.stem + ending), tables.as_pdf(part, measured))
+            save_bytes(
+                _pdf_of_type(pdf, tumour_type) if tumour_type else pdf, tables.as_pdf(ranking, measured)
+            )
         if measured.cases:
-            rows = tables.leaderboard_rows(part, measured)
+            rows = tables.leaderboard_rows(ranking, measured)
             print(plain_table(measured, rows), end="\n\n")
-            texts[latex].append(latex_table(measured, rows))
-            texts[methods].append(methods_paragraph(tables.record_of(part), measured) + "\n")
-    for path, parts in texts.items():
-        if path:
-            save_text(path, "\n".join(parts))
+            latex_tables.append(latex_table(measured, rows))
+            paragraphs.append(methods_paragraph(tables.record_of(ranking), measured) + "\n")
+    if latex:
+        save_text(latex, "\n".join(latex_tables))
+    if methods:
+        save_text(methods, "\n".join(paragraphs))
     if csv:
         save_text(csv, to_csv(tables.score_rows(whole)))
     if lesions_csv:
         save_text(lesions_csv, to_csv(tables.lesion_rows(whole, MEAN_OF_REGIONS)))
+
+
+def _pdf_of_type(pdf: Path, tumour_type: str) -> Path:
+    from engine.workflows.models.runnable import safe_name
+
+    return pdf.with_stem(f"{pdf.stem}-{safe_name(tumour_type)}")

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 Figure = dict[str, Any]
-INK, QUIET, GRID, ACCENT = "#1C2530", "#5B6673", "#E6EAEE", "#1F5F8B"
+INK = "#1C2530"
+QUIET = "#5B6673"
+GRID = "#E6EAEE"
+ACCENT = "#1F5F8B"
 
 
 def figure(
@@ -30,7 +33,7 @@ def figure(
 
 
 def titled(title: str, **options: Any) -> dict[str, Any]:
-    """An axis."""
+    """Returns an axis with this title."""
     return {"title": {"text": title}, **options}
 
 

@@ -9,7 +9,9 @@ TISSUES = {
 }
 ONE_REGION = "#D55E00"
 REGION_COLOURS = {"WT": "#009E73", "TC": "#56B4E9", "ET": "#C9B400"}
-AGREED, MISSED, EXTRA = "#0072B2", "#CC79A7", "#E69F00"
+AGREED = "#0072B2"
+MISSED = "#CC79A7"
+EXTRA = "#E69F00"
 REFERENCE = "#8A94A0"
 HEAT = ("#51127C", "#B73779", "#FC8961", "#FCFDBF")
 """From low to high, for maps from 0 to 1: four steps of magma."""

@@ -9,6 +9,7 @@ from scipy import ndimage
 from engine.errors import InputError
 from engine.imaging.case import Case
 from engine.imaging.cautions import Caution, Concern
+from engine.imaging.checks.mask_fit import check_mask_fits
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.labels import Scheme
 from engine.imaging.formats.masks import GivenMask, align_mask
@@ -50,6 +51,7 @@ def read_case_mask(
     """
     given = place_mask(file, case, scheme, drawn_on)
     warnings = given.warnings + _check_inside_brain(case, given)
+    warnings += check_mask_fits(case, given.mask, file.name, trust)
     given = settled(given, case.sequences.get("t1ce"))
     return given.mask, warnings, given.assumed
 

@@ -14,7 +14,7 @@ from engine.imaging.formats.masks import GivenMask, align_mask, mask_in_image, w
 from engine.imaging.grid import Grid
 from engine.imaging.masks.segments import Segment, mask_of_segments
 from engine.imaging.masks.slicer import slicer_segments
-from engine.imaging.naming import is_image
+from engine.imaging.naming import is_image, read_file_name
 from engine.imaging.volume import LabelMap
 
 
@@ -22,6 +22,8 @@ def open_mask(file: NamedFile, scheme: Scheme | None, scans: Sequence[Grid] = ()
     """`scans` are the grids that it may have been drawn on, likeliest first. DICOM's masks need them."""
     if file.parts:
         return _mask_of_label_files(file.parts, file.name, scheme)
+    if file.path.is_dir():
+        return _mask_of_label_files(_label_files_in(file), file.name, scheme)
     if not file.path.exists():
         raise InputError(f"{file.name} does not exist. Check the path.")
     if not is_image(file.path.name):
@@ -37,9 +39,33 @@ def open_mask(file: NamedFile, scheme: Scheme | None, scans: Sequence[Grid] = ()
     given = mask_in_image(image, scheme)
     is_binary = given.guess is not None and len(given.guess.values) == 1
     is_empty = scheme is None and not given.mask.data.any()
-    if file.label and (is_binary or is_empty):
-        return _mask_of_label_files([file], file.name, None)
+    label = file.label or read_file_name(file.path.name).label
+    if label and (is_binary or is_empty):
+        return _mask_of_label_files([replace(file, label=label)], file.name, None)
     return given
+
+
+def _label_files_in(folder: NamedFile) -> list[NamedFile]:
+    """They are named by their labels, since their own names may hold the patient's."""
+    labels = {path: read_file_name(path.name).label for path in sorted(folder.path.iterdir())}
+    files = [
+        NamedFile(path, f"{folder.name} ({label})", label=label)
+        for path, label in labels.items()
+        if label and is_image(path.name) and not path.name.startswith(".")
+    ]
+    if not files or len({file.label for file in files}) < len(files):
+        raise InputError(
+            f"{folder.name} is a folder, but does not hold one file for each label of one mask, "
+            "such as mask_oedema.nii.gz and mask_enhancing.nii.gz. Name the mask's file."
+        )
+    return files
+
+
+def joined_files(files: Sequence[NamedFile]) -> NamedFile:
+    """One mask, from one file or from a file for each label."""
+    if len(files) == 1:
+        return files[0]
+    return NamedFile(files[0].path, " + ".join(file.name for file in files), parts=tuple(files))
 
 
 def _mask_of_label_files(files: Sequence[NamedFile], name: str, scheme: Scheme | None) -> GivenMask:

@@ -12,8 +12,11 @@ from engine.reporting.benchmark.standings import Measured, p_text
 from engine.reporting.benchmark.subgroups import Subgroup
 from engine.reporting.figures import ACCENT, INK, QUIET, Figure, figure, titled, whiskers
 
-MOST_DOTS, MOST_POINTS = 150, 1500
-"""For each model in the dot plot, and in a scatter plot. Browsers without WebGL are slow with more."""
+# Browsers without WebGL are slow with more.
+MOST_DOTS = 150
+"""For each model in the dot plot."""
+MOST_POINTS = 1500
+"""In a scatter plot."""
 _NO_DIFFERENCE = "#EEF1F4"
 
 Trace = dict[str, Any]
@@ -47,7 +50,8 @@ def _rule(x0: float, x1: float, y0: float, y1: float, dash: str = "dash", **more
 
 def thinned(interest: np.ndarray, most: int) -> np.ndarray:
     """Indices of up to `most` points: the most interesting third, and the others evenly by rank."""
-    order, kept = np.argsort(-interest, kind="stable"), most // 3
+    order = np.argsort(-interest, kind="stable")
+    kept = most // 3
     if len(order) <= most:
         return order
     return np.concatenate([order[:kept], order[np.linspace(kept, len(order) - 1, most - kept).astype(int)]])
@@ -56,6 +60,7 @@ def thinned(interest: np.ndarray, most: int) -> np.ndarray:
 def _case_points(
     measured: Measured,
     rows: np.ndarray,
+    *,
     x: np.ndarray,
     y: np.ndarray,
     models: Sequence[str],
@@ -86,32 +91,51 @@ def means_with_intervals(measured: Measured) -> Figure:
             "y": [index],
             "error_x": whiskers(measured.means[[index]], measured.intervals[[index]], model.colour),
             "marker": {"color": model.colour, "size": 11},
-            "hovertemplate": f"{model.name}: "
-            f"{measured.with_interval(measured.means[index], *measured.intervals[index])}<extra></extra>",
+            "hovertemplate": f"{model.name}: {measured.mean_text(index)}<extra></extra>",
         }
         for index, model in enumerate(measured.models)
     ]
-    axis = titled(f"{measured.label}: mean and 95% interval, n = {len(measured.per_patient):,}")
+    axis = titled(f"{measured.label}: mean and 95% CI, n = {len(measured.per_patient):,}")
     return figure(traces, axis, _model_axis(measured), _height(measured, 24), showlegend=False)
 
 
 def boxes_and_dots(measured: Measured) -> Figure:
-    traces, jitter = [], np.random.default_rng(0).uniform(-0.25, 0.25, len(measured.cases))
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(measured.cases))
+    traces = []
     for index, (model, values) in enumerate(zip(measured.models, measured.values.T, strict=True)):
-        low, median, high = np.quantile(values, [0.25, 0.5, 0.75]).tolist()
-        near = values[np.abs(values - (low + high) / 2) <= 2 * (high - low)]
-        box = {"q1": [low], "median": [median], "q3": [high]}
-        box |= {"lowerfence": [near.min(initial=low)], "upperfence": [near.max(initial=high)]}
-        style = {"line": {"color": model.colour, "width": 1.5}, "fillcolor": "rgba(0,0,0,0)", "width": 0.7}
-        traces.append({"type": "box", "orientation": "h", "y": [index], "hoverinfo": "skip", **box, **style})
-        rows, hover = (
+        dots = _case_points(
+            measured,
             thinned(-measured.sign * values, MOST_DOTS),
-            f"{model.name}: %{{x:.{measured.metric.digits}f}}",
+            x=values,
+            y=index + jitter,
+            models=[model.name],
+            colour=model.colour,
+            hover=f"{model.name}: %{{x:.{measured.metric.digits}f}}",
         )
-        traces.append(_case_points(measured, rows, values, index + jitter, [model.name], model.colour, hover))
+        traces += [_box(values, index, model.colour), dots]
     return figure(
         traces, titled(measured.label), _model_axis(measured), _height(measured, 42), showlegend=False
     )
+
+
+def _box(values: np.ndarray, position: int, colour: str) -> Trace:
+    """Its whiskers are Tukey's. Only the summary is sent, since the dots may be thinned."""
+    low, median, high = np.quantile(values, [0.25, 0.5, 0.75]).tolist()
+    within_fences = values[np.abs(values - (low + high) / 2) <= 2 * (high - low)]
+    return {
+        "type": "box",
+        "orientation": "h",
+        "y": [position],
+        "hoverinfo": "skip",
+        "q1": [low],
+        "median": [median],
+        "q3": [high],
+        "lowerfence": [within_fences.min(initial=low)],
+        "upperfence": [within_fences.max(initial=high)],
+        "line": {"color": colour, "width": 1.5},
+        "fillcolor": "rgba(0,0,0,0)",
+        "width": 0.7,
+    }
 
 
 def _matrix(measured: Measured, trace: Trace, x: dict[str, Any]) -> Figure:
@@ -123,11 +147,12 @@ def _matrix(measured: Measured, trace: Trace, x: dict[str, Any]) -> Figure:
 
 
 def significance_map(measured: Measured) -> Figure:
-    (p_values, leanings), names = measured.tests, measured.names
+    p_values, leanings = measured.tests
+    names = measured.names
     verdicts = np.where(np.eye(len(names)), np.nan, leanings * (p_values < LEVEL))
     texts = [
-        ["" if one == other else p_text(p) for other, p in zip(names, row, strict=True)]
-        for one, row in zip(names, p_values, strict=True)
+        ["" if name == other else p_text(p_value) for other, p_value in zip(names, row, strict=True)]
+        for name, row in zip(names, p_values, strict=True)
     ]
     trace = {
         "z": verdicts,
@@ -136,8 +161,8 @@ def significance_map(measured: Measured) -> Figure:
         "colorscale": [[0, palette.EXTRA], [0.5, _NO_DIFFERENCE], [1, palette.AGREED]],
         "text": [[text.removeprefix("p ").removeprefix("= ") for text in row] for row in texts],
         "hovertext": [
-            [f"{one} against {other}: {text}" for other, text in zip(names, row, strict=True)]
-            for one, row in zip(names, texts, strict=True)
+            [f"{name} against {other}: {text}" for other, text in zip(names, row, strict=True)]
+            for name, row in zip(names, texts, strict=True)
         ],
     }
     return _matrix(measured, trace, {"tickvals": list(range(len(names))), "ticktext": names})
@@ -157,24 +182,29 @@ def rank_stability(measured: Measured) -> Figure:
             for name, row in zip(measured.names, shares, strict=True)
         ],
     }
-    return _matrix(measured, trace, titled("Rank, in resamples of the patients", dtick=1))
+    return _matrix(measured, trace, titled("Rank, in bootstrap resamples of the patients", dtick=1))
 
 
-def head_to_head(measured: Measured, one: int, other: int) -> Figure:
-    y, x, names = (
-        measured.values[:, one],
-        measured.values[:, other],
-        [measured.names[one], measured.names[other]],
-    )
+def head_to_head(measured: Measured, first: int, second: int) -> Figure:
+    y = measured.values[:, first]
+    x = measured.values[:, second]
+    y_name = measured.names[first]
+    x_name = measured.names[second]
     digits = measured.metric.digits
-    hover = f"{names[0]}: %{{y:.{digits}f}}<br>{names[1]}: %{{x:.{digits}f}}"
-    points = _case_points(measured, thinned(np.abs(x - y), MOST_POINTS), x, y, names, ACCENT, hover)
-    low, high = float(min(x.min(), y.min())), float(max(x.max(), y.max()))
-    axes = (
-        titled(f"{names[1]}: {measured.label}", constrain="domain"),
-        titled(names[0], scaleanchor="x", constrain="domain"),
+    points = _case_points(
+        measured,
+        thinned(np.abs(x - y), MOST_POINTS),
+        x=x,
+        y=y,
+        models=[y_name, x_name],
+        colour=ACCENT,
+        hover=f"{y_name}: %{{y:.{digits}f}}<br>{x_name}: %{{x:.{digits}f}}",
     )
-    return figure([points], *axes, 520, shapes=[_rule(low, high, low, high)])
+    low = float(min(x.min(), y.min()))
+    high = float(max(x.max(), y.max()))
+    x_axis = titled(f"{x_name}: {measured.label}", constrain="domain")
+    y_axis = titled(y_name, scaleanchor="x", constrain="domain")
+    return figure([points], x_axis, y_axis, 520, shapes=[_rule(low, high, low, high)])
 
 
 def accuracy_against_time(measured: Measured, seconds: Sequence[float | None]) -> Figure:
@@ -192,49 +222,41 @@ def accuracy_against_time(measured: Measured, seconds: Sequence[float | None]) -
         for index, (model, time) in enumerate(zip(measured.models, seconds, strict=True))
         if time is not None
     ]
-    axes = titled("Median time for a case (s)", rangemode="tozero"), titled(measured.label)
-    return figure(traces, *axes, 440, showlegend=True, legend={})
+    x_axis = titled("Median time for a case (s)", rangemode="tozero")
+    return figure(traces, x_axis, titled(measured.label), 440, showlegend=True, legend={})
 
 
 def bland_altman(measured: Measured, index: int, reference_ml: np.ndarray, errors_ml: np.ndarray) -> Figure:
-    model, hover = measured.models[index], "Mean %{x:.1f} ml, difference %{y:+.1f} ml"
-    rows = thinned(np.abs(errors_ml), MOST_POINTS)
+    model = measured.models[index]
     points = _case_points(
-        measured, rows, reference_ml + errors_ml / 2, errors_ml, [model.name], model.colour, hover
+        measured,
+        thinned(np.abs(errors_ml), MOST_POINTS),
+        x=reference_ml + errors_ml / 2,
+        y=errors_ml,
+        models=[model.name],
+        colour=model.colour,
+        hover="Mean %{x:.1f} ml, difference %{y:+.1f} ml",
     )
-    shapes = [
-        _rule(
-            0,
-            1,
-            level,
-            level,
-            dash,
-            xref="paper",
-            label={"text": f"{name} {level:+.1f} ml", "textposition": "end", "font": {"color": INK}},
-        )
-        for name, dash, level in zip(
-            ("Lower limit", "Bias", "Upper limit"),
-            ("dash", "solid", "dash"),
-            limits_of_agreement(errors_ml),
-            strict=True,
-        )
-        if level == level
-    ]
-    axes = (
-        titled("Mean of the two volumes (ml)", rangemode="tozero"),
-        titled(f"{model.name} minus reference (ml)"),
-    )
-    reach = 1.2 * np.nanmax(np.abs([*errors_ml, *limits_of_agreement(errors_ml), 1]))
-    axes[1]["range"] = [-reach, reach]
-    return figure([points], *axes, 440, shapes=shapes)
+    lower, bias, upper = limits_of_agreement(errors_ml)
+    shapes = [_level("Bias", bias, "solid")]
+    if not np.isnan(lower):
+        shapes += [_level("Lower limit", lower, "dash"), _level("Upper limit", upper, "dash")]
+    reach = 1.2 * np.nanmax(np.abs([*errors_ml, lower, upper, 1]))
+    x_axis = titled("Mean of the two volumes (ml)", rangemode="tozero")
+    y_axis = titled(f"{model.name} minus reference (ml)", range=[-reach, reach])
+    return figure([points], x_axis, y_axis, 440, shapes=shapes)
+
+
+def _level(name: str, level_ml: float, dash: str) -> dict[str, Any]:
+    label = {"text": f"{name} {level_ml:+.1f} ml", "textposition": "end", "font": {"color": INK}}
+    return _rule(0, 1, level_ml, level_ml, dash, xref="paper", label=label)
 
 
 def subgroup_means(measured: Measured, groups: Sequence[Subgroup]) -> Figure:
-    means, intervals = (
-        np.array([group.means for group in groups]),
-        np.array([group.intervals for group in groups]),
-    )
-    count, places = len(measured.models), np.arange(len(groups))
+    means = np.array([group.means for group in groups])
+    intervals = np.array([group.intervals for group in groups])
+    count = len(measured.models)
+    places = np.arange(len(groups))
     traces = [
         {
             "type": "scatter",

@@ -1,7 +1,7 @@
 """The ranked table, for the page, the terminal, a spreadsheet and a paper."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from engine.reporting.benchmark.standings import Measured, p_text
 from engine.wording import counted
 
 Row = dict[str, Any]
+RANKED_FIRST = "Ranked first (bootstrap)"
+MEMORY = "Memory (GB)"
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -23,10 +25,6 @@ def leaderboard(
     measured: Measured, empty: np.ndarray, seconds: np.ndarray, memory_gb: np.ndarray
 ) -> list[Row]:
     """The arrays are shaped as `measured.values`. `empty` marks where the rule for an empty mask applied."""
-
-    def summary(column: np.ndarray, how: Any) -> float | None:
-        return float(how(column[~np.isnan(column)])) if not np.isnan(column).all() else None
-
     means = measured.means.round(12)
     return [
         {
@@ -35,19 +33,28 @@ def leaderboard(
             "measure": measured.label,
             "patients": len(measured.per_patient),
             "mean": float(measured.means[index]),
-            "interval_low": summary(measured.intervals[index, :1], np.min),
-            "interval_high": summary(measured.intervals[index, 1:], np.max),
+            "interval_low": _known(measured.intervals[index, 0]),
+            "interval_high": _known(measured.intervals[index, 1]),
             "median": float(np.median(measured.per_patient[:, index])),
             "adjusted_p_against_first": float(measured.tests[0][0, index]) if index else None,
             "share_ranked_first": float(measured.rank_shares[index, 0]),
             "cases_with_an_empty_mask": int(empty[:, index].sum()),
-            "median_seconds": summary(seconds[:, index], np.median),
-            "peak_memory_gb": summary(memory_gb[:, index], np.max),
+            "median_seconds": _summary(seconds[:, index], np.median),
+            "peak_memory_gb": _summary(memory_gb[:, index], np.max),
             "notes": "; ".join(model.notes),
             "model_version": model.version,
         }
         for index, model in enumerate(measured.models)
     ]
+
+
+def _known(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
+
+
+def _summary(column: np.ndarray, statistic: Callable[[np.ndarray], Any]) -> float | None:
+    known = column[~np.isnan(column)]
+    return float(statistic(known)) if known.size else None
 
 
 def as_text(measured: Measured, rows: Sequence[Row]) -> list[dict[str, str]]:
@@ -58,43 +65,53 @@ def as_text(measured: Measured, rows: Sequence[Row]) -> list[dict[str, str]]:
         {
             "Rank": str(row["rank"]),
             "Model": row["model"],
-            "Mean (95% interval)": measured.with_interval(row["mean"], *interval),
+            "Mean (95% CI)": measured.mean_text(index),
             "Median": measured.metric.text(row["median"]),
-            "Against the first": p_text(row["adjusted_p_against_first"]) if row is not rows[0] else "",
-            "First in resamples": shown(row["share_ranked_first"], ".0%"),
+            "p against the leader": p_text(row["adjusted_p_against_first"]) if index else "",
+            RANKED_FIRST: shown(row["share_ranked_first"], ".0%"),
             "Empty masks": str(row["cases_with_an_empty_mask"]),
             "Time (s)": shown(row["median_seconds"], ".2f"),
-            "Memory (GB)": shown(row["peak_memory_gb"], ".2f"),
+            MEMORY: shown(row["peak_memory_gb"], ".2f"),
         }
-        for row, interval in zip(rows, measured.intervals, strict=True)
+        for index, row in enumerate(rows)
     ]
 
 
 def plain_table(measured: Measured, rows: Sequence[Row]) -> str:
-    text = [one | {"Notes": row["notes"]} for one, row in zip(as_text(measured, rows), rows, strict=True)]
-    lines = [list(text[0]), *(list(one.values()) for one in text)]
+    texts = as_text(measured, rows)
+    lines = [[*texts[0], "Notes"]]
+    lines += [[*text.values(), row["notes"]] for text, row in zip(texts, rows, strict=True)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
 def latex_table(measured: Measured, rows: Sequence[Row]) -> str:
-    """For the booktabs package."""
-    text = as_text(measured, rows)
-    lines = [" & ".join(map(_latex, cells)) + r" \\" for cells in (text[0], *(one.values() for one in text))]
+    """The table needs the booktabs package."""
+    texts = as_text(measured, rows)
     notes = "".join(f" {row['model']}: {row['notes']}." for row in rows if row["notes"])
     caption = (
         f"{measured.label} on {counted(len(measured.per_patient), 'patient')}, with bootstrap intervals and "
         f"Holm-adjusted Wilcoxon tests. HD95 is that of BraTS 2023.{notes}"
     )
-    opening = [r"\begin{table}", r"\centering\scriptsize", rf"\caption{{{_latex(caption)}}}"]
-    table = [
-        rf"\begin{{tabular}}{{rl{'r' * (len(text[0]) - 2)}}}",
+    alignments = "".join("l" if column == "Model" else "r" for column in texts[0])
+    lines = [
+        r"\begin{table}",
+        r"\centering\scriptsize",
+        rf"\caption{{{_latex(caption)}}}",
+        rf"\begin{{tabular}}{{{alignments}}}",
         r"\toprule",
-        lines[0],
+        _latex_row(texts[0]),
         r"\midrule",
-        *lines[1:],
+        *(_latex_row(text.values()) for text in texts),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{table}",
     ]
-    return "\n".join([*opening, *table, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+    return "\n".join(lines) + "\n"
+
+
+def _latex_row(cells: Iterable[str]) -> str:
+    return " & ".join(map(_latex, cells)) + r" \\"
 
 
 def _latex(text: str) -> str:

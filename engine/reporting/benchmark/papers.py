@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from engine.imaging.volume import REGIONS, STRUCTURES
 from engine.reporting.benchmark.standings import Measured
 
@@ -76,7 +78,7 @@ def reported_against_measured(paper: Paper, dice: Mapping[str, Measured]) -> lis
     rows = []
     for (model, data), reported in paper.dice_percent.items():
         row = {"Model": model, "Paper's data": data}
-        for region in filter(reported.__contains__, STRUCTURES):
+        for region in (name for name in STRUCTURES if name in reported):
             row[f"{region} reported"] = "" if reported[region] is None else f"{reported[region]:g}"
             row[f"{region} ours"] = _ours(dice[region], model)
         rows.append(row)
@@ -88,5 +90,5 @@ def _ours(measured: Measured, model: str) -> str:
         return ""
     index = measured.names.index(model)
     low, high = 100 * measured.intervals[index]
-    interval = f" ({low:.1f} to {high:.1f})" if low == low else ""
+    interval = "" if np.isnan(low) else f" ({low:.1f} to {high:.1f})"
     return f"{100 * measured.means[index]:.1f}{interval}, n = {len(measured.per_patient):,}"

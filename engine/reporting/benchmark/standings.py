@@ -38,6 +38,8 @@ class Measured:
     """The rows and columns of the table that it was made from."""
     unassessed_models: list[str]
     unassessed_cases: int
+    unshared_cases: int = 0
+    """How many more there would be if every imported model had a mask for each."""
 
     @classmethod
     def of(
@@ -53,19 +55,19 @@ class Measured:
         has_values = ~np.isnan(values).all(axis=0)
         columns = np.flatnonzero(has_values)
         rows = np.flatnonzero(~np.isnan(values[:, columns]).any(axis=1) & has_values.any())
-        kept = [patients[row] for row in rows.tolist()]
-        means = by_patient(values[np.ix_(rows, columns)], kept).sum(axis=0)
-        columns = columns[np.argsort(-means if metric.higher_is_better else means, kind="stable")]
+        kept_patients = [patients[row] for row in rows.tolist()]
+        totals = by_patient(values[np.ix_(rows, columns)], kept_patients).sum(axis=0)
+        columns = columns[np.argsort(-totals if metric.higher_is_better else totals, kind="stable")]
         return cls(
-            metric,
-            region,
-            [models[column] for column in columns.tolist()],
-            [cases[row] for row in rows.tolist()],
-            kept,
-            values[np.ix_(rows, columns)],
-            (rows, columns),
-            [model.name for model, has in zip(models, has_values, strict=True) if not has],
-            len(cases) - len(rows),
+            metric=metric,
+            region=region,
+            models=[models[column] for column in columns.tolist()],
+            cases=[cases[row] for row in rows.tolist()],
+            patients=kept_patients,
+            values=values[np.ix_(rows, columns)],
+            where=(rows, columns),
+            unassessed_models=[model.name for model, has in zip(models, has_values, strict=True) if not has],
+            unassessed_cases=len(cases) - len(rows),
         )
 
     def alike(self, table: np.ndarray) -> np.ndarray:
@@ -118,18 +120,19 @@ class Measured:
     def rank_shares(self) -> np.ndarray:
         return statistics.rank_shares(self.sign * self.resampled)
 
-    def lead_over(self, one: int, other: int) -> tuple[float, float, float]:
+    def lead_over(self, first: int, second: int) -> tuple[float, float, float]:
         """By how much the first model is better, with its interval."""
-        weights = self.sign * np.array([[1.0], [-1.0]])
-        differences, resampled = (
-            table[:, [one, other]] @ weights for table in (self.per_patient, self.resampled)
-        )
+        differences = self.sign * (self.per_patient[:, [first]] - self.per_patient[:, [second]])
+        resampled = self.sign * (self.resampled[:, [first]] - self.resampled[:, [second]])
         low, high = statistics.mean_intervals(differences, resampled)[0]
         return float(differences.mean()), float(low), float(high)
 
     def with_interval(self, value: float, low: float, high: float) -> str:
         text = self.metric.text
-        return f"{text(value)} ({text(low)} to {text(high)})" if low == low else text(value)
+        return text(value) if np.isnan(low) else f"{text(value)} ({text(low)} to {text(high)})"
+
+    def mean_text(self, index: int) -> str:
+        return self.with_interval(self.means[index], *self.intervals[index])
 
 
 def by_patient(values: np.ndarray, patients: Sequence[str]) -> np.ndarray:
@@ -143,31 +146,44 @@ def by_patient(values: np.ndarray, patients: Sequence[str]) -> np.ndarray:
 
 
 def p_text(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{3 if p_value < 0.1 else 2}f}"
+    if p_value < 0.001:
+        return "p < 0.001"
+    return f"p = {p_value:.3f}" if p_value < 0.1 else f"p = {p_value:.2f}"
 
 
 def headline(measured: Measured) -> str:
     if not measured.cases:
         return f"There is no {measured.title} that these models share."
-    metric, (first, *others), count = measured.metric, measured.names, len(measured.per_patient)
-    unit, patients = f" {metric.unit}".rstrip(), counted(count, "patient")
+    if not measured.unshared_cases:
+        return _verdict(measured)
+    unshared = counted(measured.unshared_cases, "case")
+    return f"{_verdict(measured)} This leaves out {unshared} for which an imported model has no mask."
+
+
+def _verdict(measured: Measured) -> str:
+    metric = measured.metric
+    first, *others = measured.names
+    count = len(measured.per_patient)
+    patients = counted(count, "patient")
+    unit = f" {metric.unit}" if metric.unit else ""
     best = f"a mean {measured.title} of {metric.text(measured.means[0])}{unit}"
     if not others:
         low, high = measured.intervals[0]
-        interval = f" (95% interval {metric.text(low)} to {metric.text(high)})" if low == low else ""
+        interval = "" if np.isnan(low) else f" (95% CI {metric.text(low)} to {metric.text(high)})"
         return f"{first} has {best}{interval} on {patients}."
     lead, low, high = measured.lead_over(0, 1)
     if not round(lead, metric.digits + 1):
         return f"{first} and {others[0]} are level in the lead, with {best} on {patients}."
-    p_value, leaning = (table[0, 1] for table in measured.tests)
+    p_values, leanings = measured.tests
+    p_value = p_values[0, 1]
     margin = metric.text(lead) if round(lead, metric.digits) else f"under {metric.text(10**-metric.digits)}"
     opening = f"{first} leads with {best}, {margin}{unit} ahead of {others[0]}"
     if count < statistics.LEAST_FOR_INTERVAL:
         return f"{opening}; {patients} cannot tell them apart."
-    evidence = f"95% interval {metric.text(low)} to {metric.text(high)}, adjusted {p_text(p_value)}"
+    evidence = f"95% CI {metric.text(low)} to {metric.text(high)}, adjusted {p_text(p_value)}"
     if p_value >= statistics.LEVEL:
         return f"{opening}; these {patients} cannot tell them apart ({evidence})."
-    if leaning < 0:
+    if leanings[0, 1] < 0:
         return f"{opening}, but on most of these {patients} {others[0]} does better ({evidence})."
     if low <= 0:
         return (
@@ -183,10 +199,8 @@ def caveats(measured: Measured) -> list[str]:
     if measured.unassessed_models:
         notes.append(f"Not assessable for {', '.join(measured.unassessed_models)}.")
     if measured.unassessed_cases and measured.models:
-        notes.append(
-            f"Left out: {counted(measured.unassessed_cases, 'case')} where it is not "
-            f"assessable for every model."
-        )
+        cases = counted(measured.unassessed_cases, "case")
+        notes.append(f"Left out: {cases} where it is not assessable for every model.")
     if len(measured.per_patient) < len(measured.cases):
         notes.append(f"The {len(measured.cases):,} cases are averaged by patient.")
     return notes

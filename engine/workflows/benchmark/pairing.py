@@ -7,10 +7,11 @@ from itertools import product
 from pathlib import Path
 
 from engine.errors import InputError
-from engine.imaging.discovery.search import image_files
+from engine.imaging.discovery.search import image_files, is_dicom_mask
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.masks import is_our_mask
-from engine.imaging.naming import FORMATS, REFERENCE, SEQUENCES, case_of_mask, role_of, stem
+from engine.imaging.masks.opening import joined_files
+from engine.imaging.naming import FORMATS, REFERENCE, SEQUENCES, case_of_mask, read_file_name, role_of, stem
 from engine.wording import listed
 
 
@@ -71,11 +72,12 @@ def _namings(masks: Sequence[_Found]) -> list[dict[str, NamedFile]]:
 
 
 def _is_one_mask(paths: Sequence[Path]) -> bool:
-    return len(paths) == 1
+    labels = {read_file_name(path.name).label for path in paths}
+    return len(paths) == 1 or (None not in labels and len(labels) == len(paths))
 
 
 def _one_mask(paths: Sequence[Path]) -> NamedFile:
-    return NamedFile(paths[0], str(paths[0]))
+    return joined_files([NamedFile(path, str(path), label=read_file_name(path.name).label) for path in paths])
 
 
 def _masks_in(path: Path) -> list[_Found]:
@@ -98,7 +100,7 @@ def _masks_in(path: Path) -> list[_Found]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    return image_files(folder)
+    return image_files(folder) + [path for path in sorted(folder.glob("*.dcm")) if is_dicom_mask(path)]
 
 
 def _masks_of_case_folder(folder: Path, files: Sequence[Path]) -> list[_Found]:

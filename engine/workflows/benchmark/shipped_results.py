@@ -88,7 +88,9 @@ def encode_results(
 
 
 def _portable(row: Mapping[str, Any], positions: Mapping[str, int]) -> dict[str, Any]:
-    kept = {key: positions.get(key, value) for key, value in row.items() if key not in _LOCAL_COLUMNS}
+    kept: dict[str, Any] = {
+        key: positions.get(key, value) for key, value in row.items() if key not in _LOCAL_COLUMNS
+    }
     scores: dict[str, Any] = kept.pop("values", {})
     return kept | scores
 

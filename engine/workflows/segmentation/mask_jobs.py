@@ -11,6 +11,7 @@ from db import cases
 from db.files import data_dir, new_name, whole_folder
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.labels import parse_scheme
+from engine.imaging.masks.opening import joined_files
 from engine.workflows.jobs.task import Lane, Outcome, Task
 from engine.workflows.models.catalogue import require_free_name
 from engine.workflows.progress import Progress
@@ -92,7 +93,4 @@ class MaskImportTask(Task):
 
     def _mask_file(self, staged: Sequence[StagedMask], scratch: Path) -> NamedFile:
         folder = data_dir("uploads") / self.staging
-        files = tuple(NamedFile(folder / mask.path, mask.name, label=mask.label) for mask in staged)
-        if len(files) == 1:
-            return files[0]
-        return NamedFile(files[0].path, " + ".join(file.name for file in files), parts=files)
+        return joined_files([NamedFile(folder / mask.path, mask.name, label=mask.label) for mask in staged])

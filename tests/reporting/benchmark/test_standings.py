@@ -40,7 +40,7 @@ def measured(*columns, metric="dice", patients=None, names="abc"):
         (measured(BASE, np.append(BASE[:-1] + 0.01, 0)), "but on most of these 20 patients b does better"),
         (measured(BASE, BASE), "a and b are level"),
         (measured(BASE[:1], BASE[:1] + 0.1), "1 patient cannot tell"),
-        (measured(BASE), "a has a mean whole tumour Dice of 0.702 (95% interval"),
+        (measured(BASE), "a has a mean whole tumour Dice of 0.702 (95% CI"),
         (measured(BASE * np.nan), "There is no whole tumour Dice"),
     ],
 )

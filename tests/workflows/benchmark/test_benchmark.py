@@ -3,11 +3,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from plotly import graph_objects
+from sqlalchemy import update
 
 from db import cases
+from db.connection import changing
+from db.tables import ScoreRow
 from engine.errors import InputError
+from engine.imaging.formats.labels import SCHEMES
+from engine.reporting.benchmark.methods_text import LeftOut
+from engine.reporting.benchmark.standings import headline
+from engine.workflows.benchmark import run as running
 from engine.workflows.benchmark import shipped_results
 from engine.workflows.benchmark import tables as benchmark_tables
+from engine.workflows.benchmark.charts import CHARTS, chart
 from engine.workflows.benchmark.cohort import benchmark_cohorts, read_cohort
 from engine.workflows.benchmark.run import run_benchmark
 from engine.workflows.benchmark.selection import Selection
@@ -20,7 +29,7 @@ from engine.workflows.models.runnable import is_shipped, runnable_models
 from engine.workflows.segmentation import imported_masks
 from engine.workflows.segmentation import run as results
 from engine.workflows.training.run import train_model
-from engine.workflows.training.splits import split_cohort
+from engine.workflows.training.splits import split_cohorts
 from engine.workflows.training.store import TrainingRequest
 from tests.support import (
     SAMPLE,
@@ -34,6 +43,7 @@ from tests.support import (
     store_phantoms,
     tiny_settings,
     truncate,
+    write_case,
 )
 
 
@@ -47,16 +57,21 @@ def store_repeat(tmp_path, original, name, cohort="phantoms", **details):
     return import_case(replace(find_cases(tmp_path / name)[0], details=details), cohort)
 
 
+@pytest.mark.slow
 def test_results_are_reused_and_failures_are_misses_with_a_reason(tmp_path, monkeypatch):
-    good, damaged = store_phantoms(tmp_path)
+    good, failing = store_phantoms(tmp_path)
     store_mask(good, "reader", phantom(spacing_mm=4.0).reference.data)
-    scan = cases.folder_of(damaged) / damaged.files["t2"]["stored"]
-    whole = scan.read_bytes()
-    truncate(scan)
-    selection = Selection("phantoms", ["unet-2d", "reader"])
+    selection = Selection("phantoms", ["unet-2d", "reader"], count_missing=True)
     assert len(Benchmark(selection).pending) == 2
 
-    benchmark = run_benchmark(selection)
+    def ensure_results(row, case, models, progress):
+        if row.id == failing.id and models[0].name == "unet-2d":
+            raise InputError("it ran out of memory")
+        results.ensure_results(row, case, models, progress)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(running, "ensure_results", ensure_results)
+        benchmark = run_benchmark(selection)
     rows = {(row["case"], row["model"], row["region"]): row for row in benchmark_tables.score_rows(benchmark)}
     assert len(rows) == 2 * 2 * 5
     assert rows["train-case", "unet-2d", "WT"]["dice"] > 0.7
@@ -65,7 +80,7 @@ def test_results_are_reused_and_failures_are_misses_with_a_reason(tmp_path, monk
         "not assessable",
         None,
     )
-    for model, reason in (("unet-2d", "is truncated"), ("reader", "has no mask for val-case")):
+    for model, reason in (("unet-2d", "out of memory"), ("reader", "has no mask for val-case")):
         missed = rows["val-case", model, "WT"]
         assert (missed["status"], missed["dice"], missed["hd95_mm"], missed["lesions_missed"]) == (
             "failed",
@@ -73,17 +88,73 @@ def test_results_are_reused_and_failures_are_misses_with_a_reason(tmp_path, monk
             374,
             1,
         )
-        assert missed["volume_error_ml"] == -damaged.reference_volumes_ml["WT"]
+        assert missed["volume_error_ml"] == -failing.reference_volumes_ml["WT"]
         assert reason in missed["failure"]
     assert rows["val-case", "reader", "WT"]["calibration_error"] is None
-    assert benchmark.contestants[1].notes == ("training overlap unknown", "failed on 1 of 2 cases")
+    assert [model.notes for model in benchmark.contestants] == [
+        ("failed on 1 of 2 cases",),
+        ("training overlap unknown", "no mask for 1 of 2 cases"),
+    ]
 
-    scan.write_bytes(whole)
-    assert run_benchmark(selection).failure(damaged, "unet-2d") is None
+    assert run_benchmark(selection).failure(failing, "unet-2d") is None
     monkeypatch.setattr(results, "segment", None)
     assert run_benchmark(selection).measured("dice", "WT").names == ["unet-2d", "reader"]
 
+    shared_cases = run_benchmark(replace(selection, count_missing=False))
+    assert [case.name for case in shared_cases.cases] == ["train-case"]
+    assert headline(shared_cases.measured("dice", "WT")).startswith("reader leads")
+    assert "leaves out 1 case for which an imported model" in headline(shared_cases.measured("dice", "WT"))
 
+
+@pytest.mark.slow
+def test_a_damaged_case_is_named_and_left_out_until_it_is_mended(tmp_path):
+    _, damaged = store_phantoms(tmp_path)
+    truncate(cases.folder_of(damaged) / damaged.files["t2"]["stored"])
+    selection = Selection("phantoms", ["unet-2d"])
+    benchmark = run_benchmark(selection)
+    assert [case.name for case in benchmark.cases] == ["train-case"]
+    assert benchmark.left_out == {LeftOut.DAMAGED: 1}
+    assert benchmark.contestants[0].notes == ()
+    assert benchmark.measured("dice", "WT").means[0] > 0.7
+    assert "val-case (phantoms) is damaged" in benchmark_tables.damage_notes(benchmark)[0]
+
+    import_case(find_cases(tmp_path / "val-case")[0], "phantoms")
+    assert len(run_benchmark(selection).cases) == 2
+
+
+def test_a_corrected_score_is_computed_again_and_a_damaged_mask_is_no_miss(tmp_path):
+    rows = store_phantoms(tmp_path)
+    for seed, row in enumerate(rows):
+        store_mask(row, "reader", phantom(seed, 4.0).reference.data)
+    with changing() as session:
+        session.execute(update(ScoreRow).values(version="overlap0", values={"dice": 0.5}))
+    truncate(next(cases.folder_of(rows[1]).glob("mask-*")))
+    selection = Selection("phantoms", ["reader"])
+    assert (len(Benchmark(selection).pending), Benchmark(selection).cases) == (2, [])
+    benchmark = run_benchmark(selection)
+    assert benchmark.values("dice", "WT").tolist() == [[1]]
+    assert "its stored mask reader cannot be read" in benchmark_tables.damage_notes(benchmark)[0]
+
+
+def test_a_mask_that_shares_no_region_with_its_reference_is_not_pending(tmp_path):
+    folder = write_case(tmp_path / "case", phantom(spacing_mm=4.0))
+    truth = phantom(spacing_mm=4.0).reference
+    save(folder / "seg.nii.gz", np.uint8(truth.region("TC")), truth.grid.affine)
+    row = import_case(find_cases(folder)[0], "phantoms", SCHEMES["tumour-core"])
+    store_mask(row, "reader", np.uint8(truth.region("WT")))
+    benchmark = Benchmark(Selection("phantoms", ["reader"]))
+    assert (benchmark.pending, benchmark.measured("dice", "TC").unassessed_models) == ([], ["reader"])
+
+
+def test_every_chart_is_a_valid_figure():
+    benchmark = Benchmark(Selection(SHIPPED_COHORT, ["cascade-unet", "resnet"]))
+    for name in CHARTS:
+        assert graph_objects.Figure(chart(benchmark, name)).data
+    with pytest.raises(InputError, match="Choose from: leaderboard"):
+        chart(benchmark, "pie")
+
+
+@pytest.mark.slow
 def test_a_renamed_training_patient_is_left_out_and_a_namesake_is_not(tmp_path):
     store_phantoms(tmp_path)
     model = train_model(
@@ -115,7 +186,7 @@ def test_what_the_user_declares_of_imported_masks_counts_too(tmp_path):
 def test_a_repeat_never_trains_while_its_twin_is_held_out(tmp_path):
     store_phantoms(tmp_path, "train", "val", "test")
     store_repeat(tmp_path, "test-case", "again", split="train")
-    assert [[row.name for row in rows] for rows in split_cohort("phantoms", 0, "cnn")] == [
+    assert [[row.name for row in rows] for rows in split_cohorts(["phantoms"], 0, "cnn")] == [
         ["train-case"],
         ["val-case"],
     ]
@@ -148,6 +219,7 @@ def test_the_shipped_results_are_of_the_shipped_models_and_are_no_stored_cases()
     assert shipped_results.case_with_scans(benchmark.cases[0].id) is None
 
 
+@pytest.mark.slow
 def test_a_shipped_result_is_what_the_model_gives_today():
     row = import_case(find_cases(shared(f"sample/{SAMPLE.name}"))[0], "mine")
     ours = run_benchmark(Selection("mine", ["cascade-unet", "vsa-gcnn"]))
