@@ -6,6 +6,7 @@ With --ship it writes the per-case results that come with Tumorboard.
 import numpy as np
 import typer
 
+from engine.imaging.tumour_types import TumourType
 from engine.imaging.volume import REGIONS
 from engine.workflows.benchmark.run import run_benchmark
 from engine.workflows.benchmark.selection import Selection
@@ -19,7 +20,9 @@ def main(cohort: str, split: str, ship: bool = False) -> None:
     if benchmark.left_out or (benchmark.prediction_ids < 0).any():
         raise RuntimeError("Some cases were left out, or failed.")
     if ship:
-        RESULTS_FILE.write_bytes(encode_results(benchmark, "glioma"))
+        RESULTS_FILE.write_bytes(
+            encode_results(benchmark.cases, benchmark.prediction_ids.tolist(), TumourType.GLIOMA)
+        )
     names = [model.name for model in benchmark.models]
     medians = np.array([np.median(benchmark.values("hd95_mm", region), axis=0) for region in REGIONS])
     print(f"n = {len(benchmark.cases)}. Model | mean Dice (95% interval) | median HD95 (mm)")

@@ -58,6 +58,9 @@ def train(
     data_terms: Annotated[
         str, typer.Option(help="The data's source and terms, for the card.")
     ] = "Not stated.",
+    folds: Annotated[
+        int | None, typer.Option(min=2, help="Cross-validate by patient, with a model for each fold.")
+    ] = None,
 ) -> None:
     """Train a new model on one or more cohorts. If it is stopped, the same command resumes it."""
     from engine.reporting.training.model_cards import dice_text
@@ -74,15 +77,23 @@ def train(
         fine_tune=fine_tune,
         more_cohorts=cohorts[1:],
     )
-    check_request("training", request)
-    from engine.workflows.training.run import train_model
+    if folds:
+        from engine.workflows.training.folds import train_folds
 
-    with progress_bar() as progress:
-        trained = train_model(request, progress, _say)
-    print(
-        f"Trained {trained.name}, in {trained.trained and trained.trained.folder}. Validation Dice: "
-        f"{dice_text(trained.cards[0].validation_dice)}."
-    )
+        with progress_bar() as progress:
+            trained = train_folds(request, folds, progress, _say)
+    else:
+        check_request("training", request)  # before PyTorch's slow import
+        from engine.workflows.training.run import train_model
+
+        with progress_bar() as progress:
+            trained = [train_model(request, progress, _say)]
+    for result in trained:
+        if result.trained:
+            dice = dice_text(result.trained.card.validation_dice)
+            print(f"Trained {result.name}, in {result.trained.folder}. Validation Dice: {dice}.")
+    if folds:
+        print(f"Their out-of-fold masks are stored as the model {request.model_name}, ready to benchmark.")
 
 
 def tune(

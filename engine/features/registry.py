@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 from pydantic import ValidationError
@@ -23,9 +22,6 @@ class FeatureSetEntry:
     title: str
     module: str
     settings: type[FeatureSettings]
-
-    def load(self) -> Any:
-        return import_module(self.module)
 
 
 FEATURE_SETS = {

@@ -36,7 +36,7 @@ class Cleaning:
 def to_labels(probabilities: Mapping[str, np.ndarray], brain: np.ndarray, cleaning: Cleaning) -> np.ndarray:
     """`probabilities` are by region, and zero outside the brain. Only WT must be there."""
     whole = _likely(probabilities["WT"], cleaning) & brain
-    labels = np.zeros(whole.shape, np.uint8)
+    labels: np.ndarray = np.zeros(whole.shape, np.uint8)
     box = bounding_box(whole)
     if box is None:
         return labels

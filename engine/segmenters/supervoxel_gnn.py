@@ -203,8 +203,8 @@ class SupervoxelGnn:
             probabilities = dict(zip(REGIONS, by_node.take(fine.labels, axis=1), strict=True))
             labels[box] = to_labels(probabilities, case.brain[box], settings.cleaning)
         part = case.grid.cropped(box or (slice(0, 1),) * 3)
-        probabilities = {name: Volume(values, part) for name, values in probabilities.items()}
-        return Prediction(LabelMap(labels, case.grid), SEQUENCES, probabilities)
+        maps = {name: Volume(values, part) for name, values in probabilities.items()}
+        return Prediction(LabelMap(labels, case.grid), SEQUENCES, maps)
 
     @property
     def example_settings(self) -> Mapping[str, Any]:

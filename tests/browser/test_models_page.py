@@ -22,8 +22,8 @@ def fill_run_form(page, address, view, epochs, **changes):
     page.get_by_label("Settings as on").fill("\n".join(lines))
 
 
-def test_cards_show_the_budget_the_curve_and_what_is_untrained(page, address):
-    page.goto(f"{address}/models?model=vsa-gcnn")
+def test_cards_show_the_budget_the_curve_and_what_is_untrained(page, shared_address):
+    page.goto(f"{shared_address}/models?model=vsa-gcnn")
     expect(page.locator(".facts").first).to_contain_text("5,110 steps")
     expect(page.locator(".scatterlayer .trace")).to_have_count(4)
     page.get_by_text("How we read the paper").click()

@@ -84,6 +84,9 @@ def lab_headline(by_method: Mapping[str, Results], scope: str) -> str:
     dice = means("achievable_dice_wt")
     fastest = min(seconds, key=seconds.__getitem__)
     where = f"At about {np.mean(list(means('count').values())):,.0f} supervoxels{scope}"
+    if len(by_method) == 1:
+        allowed = "" if np.isnan(dice[fastest]) else f" and allows a whole tumour Dice of {dice[fastest]:.3f}"
+        return f"{where}, {METHODS[fastest]} takes {seconds[fastest]:.2f} s{allowed}."
     if np.isnan(list(dice.values())).any():
         return f"{where}, {METHODS[fastest]} is the fastest, at {seconds[fastest]:.2f} s."
     best = max(dice, key=dice.__getitem__)

@@ -1,9 +1,12 @@
 """Which of a cohort's cases a model trains and validates on."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
 
 from engine.errors import InputError
-from engine.evaluation.splits import split_patients
+from engine.evaluation.splits import patient_folds, split_patients
 from engine.imaging.naming import missing_sequences
 from engine.imaging.volume import REGION_TITLES
 from engine.learning.references import is_tumour_free, marked_regions
@@ -14,15 +17,28 @@ from engine.workflows.cases.store import StoredCase, cohort_cases
 _BY_HOLDING_OUT = ("train", "val", "test")
 
 
+@dataclass(frozen=True)
+class Fold:
+    number: int
+    """From 1."""
+    count: int
+
+
 def split_cohort(cohort: str, seed: int, model: str) -> tuple[list[StoredCase], list[StoredCase]]:
     return split_cohorts([cohort], seed, model)
 
 
-def split_cohorts(cohorts: Sequence[str], seed: int, model: str) -> tuple[list[StoredCase], list[StoredCase]]:
+def split_cohorts(
+    cohorts: Sequence[str], seed: int, model: str, fold: Fold | None = None
+) -> tuple[list[StoredCase], list[StoredCase]]:
     """The cases to train and to validate a kind of model on. Test patients are in neither."""
     kind = architecture(model)
     splits = _joint_splits(cohorts, seed)
     usable = [row for row in splits if _can_teach(row, kind)]
+    if fold:
+        learnable = [row for row in usable if splits[row] in ("train", "val")]
+        patients = dict(zip(splits, patients_of(list(splits)), strict=True))
+        splits |= _fold_splits({row: patients[row] for row in learnable}, fold, seed)
     training = [row for row in usable if splits[row] == "train"]
     validation = [row for row in usable if splits[row] == "val"]
 
@@ -40,6 +56,19 @@ def split_cohorts(cohorts: Sequence[str], seed: int, model: str) -> tuple[list[S
             if obstacle := missing_sequences(row.name, row.files, kind.sequences, model):
                 raise InputError(obstacle)
     return training, validation
+
+
+def _fold_splits(patients: dict[StoredCase, str], fold: Fold, seed: int) -> dict[StoredCase, str | None]:
+    """The fold's patients validate, and the others train. Each cohort is dealt evenly."""
+    patient_count = len(set(patients.values()))
+    if patient_count < fold.count:
+        raise InputError(f"There are {patient_count} patients to learn from, too few for {fold.count} folds.")
+    _, cohorts = np.unique([row.cohort for row in patients], return_inverse=True)
+    dealt = patient_folds(list(patients.values()), cohorts, fold.count, seed)
+    return {
+        row: "val" if index + 1 == fold.number else "train"
+        for row, index in zip(patients, dealt, strict=True)
+    }
 
 
 def _can_teach(row: StoredCase, kind: Architecture) -> bool:

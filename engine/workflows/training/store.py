@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
 
 from db.files import data_dir, home, remove_folder, write_whole
 from engine.errors import InputError
@@ -18,7 +19,7 @@ from engine.segmenters.registry import ARCHITECTURES
 from engine.workflows.cases.store import StoredCase
 from engine.workflows.models.catalogue import require_free_name
 from engine.workflows.models.runnable import ModelFolder, find_model, require_safe_name, safe_name
-from engine.workflows.training.splits import split_cohorts
+from engine.workflows.training.splits import Fold, split_cohorts
 
 Kind = Literal["training", "searches"]
 DEFAULT_TRIALS = 12
@@ -38,6 +39,8 @@ class TrainingRequest:
     data_terms: str = "Not stated."
     fine_tune: bool = False
     more_cohorts: Sequence[str] = ()
+    fold: Fold | None = None
+    """The patients to hold out, in place of the cohorts' own validation cases."""
 
     @property
     def cohorts(self) -> list[str]:
@@ -65,7 +68,7 @@ class TrainingRequest:
 
     def split(self) -> tuple[list[StoredCase], list[StoredCase]]:
         """The cases to train on, and those to validate on."""
-        return split_cohorts(self.cohorts, self.seed, self.architecture())
+        return split_cohorts(self.cohorts, self.seed, self.architecture(), self.fold)
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,9 @@ class Run:
         write_whole(self.folder / _RUN_FILE, json.dumps(asdict(self)).encode())
 
 
+_RUN_READER = TypeAdapter(Run)
+
+
 def best_request(search: Run) -> TrainingRequest:
     """A training of full length, with the values of the search's best trial."""
     kept = {key: value for key, value in search.request.changes.items() if key not in SHORT_TRIALS}
@@ -111,9 +117,7 @@ def list_runs(kind: Kind) -> dict[str, Run]:
     runs = {}
     for path in sorted(home().glob(f"{kind}/*/{_RUN_FILE}"), key=lambda path: path.parent.name):
         with suppress(FileNotFoundError):  # it has just finished
-            fields = json.loads(path.read_bytes())
-            fields["request"] = TrainingRequest(**fields["request"])
-            runs[path.parent.name] = Run(**fields)
+            runs[path.parent.name] = _RUN_READER.validate_json(path.read_bytes())
     return runs
 
 

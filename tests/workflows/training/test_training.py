@@ -7,7 +7,7 @@ from engine.segmenters.loading import load_segmenter
 from engine.workflows.cases.patients import seen_by
 from engine.workflows.models.runnable import runnable_models
 from engine.workflows.training.run import train_model
-from engine.workflows.training.splits import split_cohort
+from engine.workflows.training.splits import split_cohorts
 from engine.workflows.training.store import TrainingRequest, list_runs, sole_worker
 from tests.support import store_phantom, store_phantoms, tiny_settings, truncate
 
@@ -97,14 +97,14 @@ def test_bad_requests(cohort, changes, message):
 def test_a_patients_scans_stay_on_one_side(tmp_path):
     for number in range(6):
         store_phantom(tmp_path, f"scan-{number}", number, patient=f"patient-{number // 2}")
-    training, validation = ({row.patient for row in rows} for rows in split_cohort("phantoms", 0, "cnn"))
+    training, validation = ({row.patient for row in rows} for rows in split_cohorts(["phantoms"], 0, "cnn"))
     assert (len(training), len(validation), training & validation) == (2, 1, set())
 
 
 def test_a_patient_in_two_splits_is_refused(cohort, tmp_path):
     store_phantom(tmp_path, "again", patient="test-case", split="train")
     with pytest.raises(InputError, match="test-case is in both"):
-        split_cohort("phantoms", 0, "cnn")
+        split_cohorts(["phantoms"], 0, "cnn")
 
 
 def test_a_graph_network_trains_on_another_algorithms_supervoxels(cohort):
