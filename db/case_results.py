@@ -16,11 +16,8 @@ def save(row: CaseResultRow) -> None:
 
 
 def find(kind: str, settings: Collection[str], cohort: str, case_id: int | None) -> list[CaseResultRow]:
-    """Of one case, or else of the whole cohort."""
-    query = (
-        select(CaseResultRow).filter_by(kind=kind).where(CaseResultRow.settings.in_(settings)).join(CaseRow)
-    )
+    """The results of one case, or else of the whole cohort."""
+    in_scope = CaseRow.id == case_id if case_id else CaseRow.cohort == cohort
+    query = select(CaseResultRow).filter_by(kind=kind).where(CaseResultRow.settings.in_(settings))
     with transaction() as session:
-        return list(
-            session.scalars(query.where(CaseRow.id == case_id if case_id else CaseRow.cohort == cohort))
-        )
+        return list(session.scalars(query.join(CaseRow).where(in_scope)))

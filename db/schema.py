@@ -16,12 +16,11 @@ _ROWS_AT_ONCE = 500
 
 
 def revision_of(engine: Engine, name: str) -> str | None:
-    """None for an empty database. It only reads, so a newer one is refused untouched."""
+    """Gives None for an empty database. It only reads, so a newer one is refused untouched."""
     with engine.connect() as connection:
-        known = inspect(connection).has_table("alembic_version")
-        revision: str | None = (
-            connection.scalar(text("SELECT version_num FROM alembic_version")) if known else None
-        )
+        if not inspect(connection).has_table("alembic_version"):
+            return None
+        revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
     if revision is not None and revision > SCHEMA_REVISION:
         engine.dispose()
         raise InputError(
@@ -32,7 +31,7 @@ def revision_of(engine: Engine, name: str) -> str | None:
 
 
 def migrate(engine: Engine, revision: str = "head") -> None:
-    """All or nothing. SQLite's foreign keys must be off: it alters a table by dropping it."""
+    """Migrates all the way or not at all. Foreign keys must be off: SQLite alters a table by dropping it."""
     from alembic import command, config
 
     with engine.begin() as connection:
@@ -53,7 +52,7 @@ def sqlite_at(path: Path) -> Iterator[Engine]:
 
 
 def snapshot(engine: Engine, path: Path) -> None:
-    """As it is at one moment, as an SQLite file whatever its own kind."""
+    """Copies the database as it is at one moment into an SQLite file, whatever its own kind."""
     with whole_file(path) as partial:
         if engine.dialect.name == "sqlite":
             with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as source:
@@ -69,15 +68,16 @@ def snapshot(engine: Engine, path: Path) -> None:
 
 
 def copy_rows(source: Connection, target: Connection) -> None:
-    """In place of the target's. Both have the same schema."""
-    theirs, ours = MetaData(), MetaData()
-    theirs.reflect(source)
-    ours.reflect(target)
-    tables = [table for table in ours.sorted_tables if table.name in theirs.tables]
+    """Replaces the target's rows with the source's. Both have the same schema."""
+    source_schema = MetaData()
+    source_schema.reflect(source)
+    target_schema = MetaData()
+    target_schema.reflect(target)
+    tables = [table for table in target_schema.sorted_tables if table.name in source_schema.tables]
     for table in reversed(tables):
         target.execute(delete(table))
     for table in tables:
-        query = select(theirs.tables[table.name]).execution_options(yield_per=_ROWS_AT_ONCE)
+        query = select(source_schema.tables[table.name]).execution_options(yield_per=_ROWS_AT_ONCE)
         for rows in source.execute(query).mappings().partitions():
             target.execute(insert(table), [dict(row) for row in rows])
         if target.dialect.name == "postgresql" and "id" in table.columns:

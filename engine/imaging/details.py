@@ -29,7 +29,7 @@ _PHRASES = {
         "post surgery, post resection, after surgery, after treatment, after resection, operated, resected, "
         "recurrent, recurrence, chemoradiation, chemoradiotherapy, chemotherapy, radiotherapy, radiosurgery"
     ),
-    Treatment.NOT_STATED: "not stated",
+    Treatment.NOT_STATED: "not stated, unknown, n a, na, nan, null, missing",
 }
 _TREATMENT_OF_PHRASE = {phrase: kind for kind, phrases in _PHRASES.items() for phrase in phrases.split(", ")}
 

@@ -1,6 +1,7 @@
 """The tumour types that Tumorboard tells apart, and the rules that each is measured and scored by."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -76,14 +77,20 @@ _PHRASES = {
     TumourType.MENINGIOMA: "meningioma, meningiomas",
     TumourType.LYMPHOMA: "lymphoma, cns lymphoma, primary cns lymphoma, pcnsl",
     TumourType.OTHER: "other, schwannoma, vestibular schwannoma, pituitary, pituitary adenoma",
-    TumourType.NOT_STATED: "not stated, unknown, n a, na",
+    TumourType.NOT_STATED: "not stated, unknown, n a, na, nan, null, missing",
 }
 _TYPE_OF_PHRASE = {phrase: kind for kind, phrases in _PHRASES.items() for phrase in phrases.split(", ")}
+# What follows an entity's name in the WHO's classification, and does not change its kind.
+_QUALIFIERS = re.compile(
+    r"( (idh1? ?(wild ?type|wt|mutant|mutated)|(and )?1p ?19q (co ?deleted|codel)|nos|nec"
+    r"|(cns )?(who )?grade ([1-4]|i{1,3}|iv)))+$"
+)
 
 
 def plain_words(text: str | None) -> str:
-    """In lower case, with single spaces in place of punctuation."""
-    return " ".join(re.findall(r"[^\W_]+", (text or "").casefold()))
+    """The text in lower case, with single spaces in place of punctuation. 'Glioma?' keeps its doubt."""
+    letters = unicodedata.normalize("NFKC", text or "").casefold()
+    return " ".join(re.findall(r"[^\W_]+\??", letters))
 
 
 @lru_cache(maxsize=256)
@@ -92,4 +99,4 @@ def tumour_type_of(text: str | None) -> TumourType:
     words = plain_words(text)
     if not words:
         return TumourType.NOT_STATED
-    return _TYPE_OF_PHRASE.get(words, TumourType.UNRECOGNISED)
+    return _TYPE_OF_PHRASE.get(_QUALIFIERS.sub("", words), TumourType.UNRECOGNISED)

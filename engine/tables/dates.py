@@ -38,7 +38,7 @@ _WITH_MONTH_NAME = [
     )
 ]
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})(?:[./-] ?|年| )(\d\d?)(?:[./-] ?|月| )(\d\d?)(?!\d)")
-_YEAR_LAST = re.compile(r"(?<![\d.])(\d\d?)([./-] ?| )(\d\d?)\2(\d{4}|\d\d)(?![\d]|\.\d)")
+_YEAR_LAST = re.compile(r"(?<![\d.])(\d\d?)([./-] ?)(\d\d?)\2(\d{4}|\d\d)(?![\d]|\.\d)")
 _COMPACT = re.compile(r"(?<![\w.])\d{8}(?![\w.])")
 _TIME = re.compile(r"[ T]+\d\d?:\d\d.*$")
 _YEARS = range(1880, 2100)

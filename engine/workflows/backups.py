@@ -14,11 +14,12 @@ from db.upkeep import forget_passing_rows, referenced_files
 from engine.errors import InputError
 from engine.imaging.formats.archives import explained_archive
 from engine.workflows.cases.damage import damage_message, damaged_files, damaged_masks, mask_damage_message
+from engine.workflows.cases.pseudonyms import PSEUDONYMS_FOLDER
 from engine.workflows.home.secret import CHECK_FILE, SECRET_FILE, secret_problem
 from engine.workflows.models.seen import SEEN_FOLDER
 from engine.workflows.progress import Progress, part_of, silent
 
-_OTHER_FOLDERS = ("models", "classifiers", "training", "searches", SEEN_FOLDER)
+_OTHER_FOLDERS = ("models", "classifiers", "training", "searches", SEEN_FOLDER, PSEUDONYMS_FOLDER)
 _FOLDERS = ("cases", *_OTHER_FOLDERS)
 _LEFT_OUT = ("*.lock", "*.partial", "*.unfinished")
 _TRIES = 3

@@ -1,8 +1,8 @@
 """Finds the stored files of a case that are missing or are not as they were written."""
 
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from isal import igzip, isal_zlib
 
@@ -13,7 +13,13 @@ from engine.imaging.formats.images import open_image
 from engine.imaging.naming import ROLE_TITLES
 
 MEND_BY_IMPORT = "Import it again from the original files, which mends it and keeps its details and masks."
-READ_ERRORS = (FileNotFoundError, EOFError, igzip.BadGzipFile, isal_zlib.error, zlib.error, InputError)
+READ_ERRORS: tuple[type[Exception], ...] = (
+    FileNotFoundError,
+    EOFError,
+    igzip.BadGzipFile,
+    cast(type[Exception], isal_zlib.error),
+    InputError,
+)
 _CHUNK_BYTES = 1 << 22
 
 

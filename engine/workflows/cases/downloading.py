@@ -21,7 +21,7 @@ _RANGE_NOT_SATISFIABLE = 416
 
 
 def download(url: str, md5: str, progress: Progress) -> Path:
-    """Into the home. A download that was cut off goes on where it stopped."""
+    """Fetches the file into the home. A download that was cut off goes on where it stopped."""
     if not url.startswith(("https://", "http://")) or len(md5) != 32 or not md5.isalnum():
         raise InputError("Give an http or https address, and an MD5 of 32 hexadecimal digits.")
     path = data_dir("downloads") / f"{md5.lower()}.tar"
@@ -43,14 +43,16 @@ def download(url: str, md5: str, progress: Progress) -> Path:
 
 
 def _fetch_rest(url: str, path: Path, progress: Progress) -> None:
-    held = path.stat().st_size
-    request = urllib.request.Request(url, headers={"Range": f"bytes={held}-"} if held else {})
+    received = path.stat().st_size
+    request = urllib.request.Request(url, headers={"Range": f"bytes={received}-"} if received else {})
     with urllib.request.urlopen(request, timeout=60) as response:
-        held *= response.status == http.HTTPStatus.PARTIAL_CONTENT
-        total = held + (response.length or 0)
-        with path.open("ab" if held else "wb") as file:
+        if response.status != http.HTTPStatus.PARTIAL_CONTENT:  # the server starts from the beginning
+            received = 0
+        total = received + (response.length or 0)
+        with path.open("ab" if received else "wb") as file:
             while chunk := response.read(_CHUNK_BYTES):
-                held += file.write(chunk)
-                progress(held / max(total, held), f"Downloading: {held / 1e9:.2f} of {total / 1e9:.2f} GB")
-    if held < total:
-        raise ConnectionError(f"the connection ended after {held:,} of {total:,} bytes")
+                received += file.write(chunk)
+                message = f"Downloading: {received / 1e9:.2f} of {total / 1e9:.2f} GB"
+                progress(received / max(total, received), message)
+    if received < total:
+        raise ConnectionError(f"the connection ended after {received:,} of {total:,} bytes")

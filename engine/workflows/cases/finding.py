@@ -13,6 +13,7 @@ from engine.imaging.discovery.search import cases_among, members_at
 from engine.imaging.formats.archives import Member
 from engine.imaging.naming import FORMATS
 from engine.imaging.tumour_types import TumourType
+from engine.workflows.cases.pseudonyms import settled_pseudonym
 from engine.workflows.cases.tables import join_tables, join_tables_above, tables_above
 from engine.workflows.cases.words import with_answers
 from engine.workflows.home.secret import home_secret
@@ -37,7 +38,7 @@ def find_cases(path: Path) -> list[FoundCase]:
 
 def cases_in(members: Sequence[Member], where: str) -> list[FoundCase]:
     """The cases among these files, without the details of any table."""
-    found = cases_among(members, home_secret)
+    found = cases_among(members, home_secret, settled_pseudonym)
     if not found:
         raise InputError(
             f"{where} holds no MRI scan as DICOM, {FORMATS}. Check that these are the right files."

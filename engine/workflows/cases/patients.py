@@ -18,7 +18,7 @@ class Identified(Protocol):
 
 
 class TrainingRecord(Protocol):
-    """A segmenter's card, or a classifier's."""
+    """The patients that a segmenter or a classifier has learnt from."""
 
     @property
     def fingerprints(self) -> list[dict[str, str]]: ...
@@ -33,31 +33,33 @@ def patients_of(rows: Sequence[Identified]) -> list[str]:
 
 
 def joined_patients(patients: Sequence[str], groups: Sequence[str | None]) -> list[str]:
-    """Patients who share a group get the same name."""
-    names = {patient: patient for patient in patients}
+    """Patients who share a group all get the name that is first in the alphabet."""
+    joined_to = {patient: patient for patient in patients}
 
-    def root(name: str) -> str:
-        while names[name] != name:
-            name = names[name]
-        return name
+    def shared_name(patient: str) -> str:
+        while joined_to[patient] != patient:
+            patient = joined_to[patient]
+        return patient
 
-    holders: dict[str, str] = {}
+    first_in_group: dict[str, str] = {}
     for patient, group in zip(patients, groups, strict=True):
-        if group and holders.setdefault(group, patient) != patient:
-            first, second = sorted((root(holders[group]), root(patient)))
-            names[second] = first
-    return [root(patient) for patient in patients]
+        if group:
+            other = first_in_group.setdefault(group, patient)
+            first, second = sorted((shared_name(other), shared_name(patient)))
+            joined_to[second] = first
+    return [shared_name(patient) for patient in patients]
 
 
-def seen_by(cards: Sequence[TrainingRecord], rows: Sequence[Identified]) -> np.ndarray:
+def seen_by(records: Sequence[TrainingRecord], rows: Sequence[Identified]) -> np.ndarray:
     """For each case, whether one of these models was trained or validated on its scans.
 
-    Names are a poor guide, and count only where a fingerprint is missing.
+    Names are a poor guide, and count only where the case or the record has no fingerprint.
     """
-    prints = {tuple(one.items()): one for card in cards for one in card.fingerprints}
-    seen = first_matches([row.fingerprint or {} for row in rows], list(prints.values())) >= 0
-    names = {name for card in cards for name in card.seen_cases}
-    unprinted = {name for card in cards if not card.fingerprints for name in card.seen_cases}
-    return np.asarray(
-        seen | np.array([row.name in (unprinted if row.fingerprint else names) for row in rows], bool)
-    )
+    distinct = {tuple(bits.items()): bits for record in records for bits in record.fingerprints}
+    seen = first_matches([row.fingerprint or {} for row in rows], list(distinct.values())) >= 0
+    all_names = {name for record in records for name in record.seen_cases}
+    names_only = {name for record in records if not record.fingerprints for name in record.seen_cases}
+    for index, row in enumerate(rows):
+        if row.name in (names_only if row.fingerprint else all_names):
+            seen[index] = True
+    return np.asarray(seen)

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.errors import InputError
-from engine.imaging.discovery.found import FoundCase
+from engine.imaging.discovery.found import FoundCase, left_over_notes
 from engine.imaging.formats.archives import Member
+from engine.imaging.loading.recognition import with_recognised_roles
 from engine.imaging.naming import ROLE_TITLES
 from engine.wording import counted
 from engine.workflows.cases.finding import cases_in
@@ -30,12 +31,13 @@ def plan_import(
     may_read: Callable[[Path], bool] = lambda _: True,
 ) -> ImportPlan:
     """With the `path` that the members are from, a table in a folder above it counts too."""
-    found = [case.corrected(uses or {}) for case in cases_in(members, where)]
+    found = [with_recognised_roles(case.corrected(uses or {})) for case in cases_in(members, where)]
     joined = join_tables(found, members)
     if path:
         joined = join_tables_above(joined, path, list(filter(may_read, tables_above(path))))
     cases = with_answers(joined.cases)
-    notes = joined.notes + [
+    notes = left_over_notes(found) + joined.notes
+    notes += [
         f"The {words.title} '{words.text}' ({counted(words.case_count, 'case')}) is not recognised. "
         "Until you say what it means, these cases get no estimate."
         for words in unknown_among(case.details for case in cases)

@@ -13,12 +13,14 @@ from db.cases import CaseEdit
 from db.files import data_dir, partial_folder
 from engine.errors import InputError
 from engine.imaging.case import Case
+from engine.imaging.cautions import Concern
 from engine.imaging.discovery.found import EXTRACTORS, Choices, FoundCase
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.images import open_image
 from engine.imaging.formats.labels import Scheme
 from engine.imaging.loading.placing import with_reference
-from engine.imaging.loading.reading import about, read_case, with_source
+from engine.imaging.loading.reading import about, read_files
+from engine.imaging.loading.recognition import with_recognised_roles
 from engine.imaging.naming import REFERENCE, SEQUENCES, suffix_of, titles
 from engine.imaging.preprocessing.fingerprint import fingerprint_of
 from engine.workflows.cases.damage import DamagedCaseError, damaged_masks, mask_damage_message
@@ -96,6 +98,7 @@ def import_found(
     row = cases.find(cohort, found.name)
     with tempfile.TemporaryDirectory() as scratch:
         progress(0.05, f"Reading {found.name}")
+        found = with_recognised_roles(found)
         files = found.on_disk(Path(scratch))
         with about(found.name):
             digests = _scan_digests(files)
@@ -124,7 +127,7 @@ def _prepare(upload: _Upload, progress: Progress) -> CaseFiles:
     def tell(doing: str) -> None:
         progress(0.4, f"{found.name}: {doing}")
 
-    case = with_source(read_case(found.name, upload.files, upload.scheme, found.choices, tell), found)
+    case = read_files(found, upload.files, upload.scheme, tell)
     scans = {
         role: ScanFile(_content(case, role, upload), upload.files[role].name, upload.digests[role])
         for role in case.sequences
@@ -136,15 +139,22 @@ def _prepare(upload: _Upload, progress: Progress) -> CaseFiles:
 def _update(row: StoredCase, upload: _Upload, check: Callable[[Case], None]) -> ImportedCase:
     """For scans that are all stored already."""
     case = load_case(row)
+    choices = upload.found.choices
     offered = None
     if REFERENCE in upload.files:
         with about(row.name):
-            bare = replace(case, warnings=())
             offered = with_reference(
-                bare, upload.files[REFERENCE], upload.scheme, upload.found.choices.drawn_on
+                replace(case, warnings=()),
+                upload.files[REFERENCE],
+                upload.scheme,
+                choices.drawn_on,
+                trust=choices.trust,
             )
     check(case)
     changes = _drop_damaged_masks(row)
+    for caution in upload.found.cautions():
+        if caution.concern is Concern.FILE_LEFT_OUT and caution not in case.warnings:
+            changes.append(caution.text)
     with cases.editing(row) as edit:
         changes += merge_details(edit.row, upload.found.details)
         changes += _offer_reference(edit, offered, upload)
@@ -166,7 +176,7 @@ def _imported(row: StoredCase, case: Case, changes: list[str]) -> ImportedCase:
         load_mask(row, row.files[REFERENCE]["stored"]).on(case.grid) if REFERENCE in row.files else None
     )
     case = replace(case, reference=reference, warnings=warnings_of(row), details=details_of(row))
-    return ImportedCase(row, case, [f"{row.name}: {change}." for change in changes])
+    return ImportedCase(row, case, [f"{row.name}: {change.removesuffix('.')}." for change in changes])
 
 
 def _offer_reference(edit: CaseEdit, offered: Case | None, upload: _Upload) -> list[str]:
@@ -174,7 +184,7 @@ def _offer_reference(edit: CaseEdit, offered: Case | None, upload: _Upload) -> l
     if offered is None or offered.reference is None:
         return []
     row = edit.row
-    if REFERENCE in row.files and has_corrected_reference(row):
+    if has_corrected_reference(row):
         kept = find_case_mask(edit, offered.reference)
         kept = kept or add_case_mask(edit, CaseMaskKind.IMPORTED_REFERENCE, offered.reference)
         return [f"the correction stays the reference, and the uploaded mask is kept as {kept.model}"]
@@ -194,7 +204,7 @@ def _drop_damaged_masks(row: StoredCase) -> list[str]:
     changes = []
     for mask in damaged_masks(row, predictions.all_of_case(row.id)):
         if mask.model_version in predictions.NOT_OURS:
-            changes.append(mask_damage_message(row, mask).removesuffix("."))
+            changes.append(mask_damage_message(row, mask))
         else:
             predictions.remove(mask.id)
             changes.append(f"the damaged mask of {mask.model} is removed, and will be drawn again")

@@ -24,8 +24,8 @@ from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.volume import LabelMap, Volume
 from engine.workflows.cases.damage import checksum_of, is_sound
 from engine.workflows.cases.details import merge_details
-from engine.workflows.cases.store import scan_group_of, warnings_of
-from engine.workflows.models.catalogue import CaseMaskKind
+from engine.workflows.cases.store import scan_group_of
+from engine.workflows.models.catalogue import CaseMaskKind, is_case_mask_name
 
 ORIGIN_FILE = "origin.json.gz"
 _GZIP_START = b"\x1f\x8b"
@@ -160,7 +160,8 @@ def is_about_reference(warning: Caution) -> bool:
 
 
 def has_corrected_reference(row: CaseRow) -> bool:
-    return any(warning.concern is Concern.ASSISTED_REFERENCE for warning in warnings_of(row))
+    """Such a reference bears its correction's name, which no file has."""
+    return REFERENCE in row.files and is_case_mask_name(row.files[REFERENCE]["uploaded"])
 
 
 def replace_reference(edit: CaseEdit, mask: LabelMap, uploaded: str) -> str | None:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from db import predictions
-from db.files import data_dir, remove_folder
+from db.files import data_dir
 from db.tables import CaseRow
 from engine.errors import InputError, unknown_name
 from engine.reporting.palette import model_colour
@@ -14,6 +14,7 @@ from engine.workflows.models.runnable import (
     Model,
     how_to_train,
     is_shipped,
+    remove_trained,
     require_safe_name,
     runnable_models,
 )
@@ -30,7 +31,8 @@ class CaseMaskKind(StrEnum):
     """A model's that a person confirmed, from before the case got more sequences."""
 
 
-_CASE_MASK_NAME = re.compile(rf"({'|'.join(CaseMaskKind)})-\d+", re.IGNORECASE)
+def is_case_mask_name(name: str) -> bool:
+    return bool(re.fullmatch(rf"({'|'.join(CaseMaskKind)})-\d+", name, re.IGNORECASE))
 
 
 def all_models() -> dict[str, Model]:
@@ -59,7 +61,7 @@ def model_named(name: str, case: CaseRow | None = None) -> Model:
         return models[name]
     if name in ARCHITECTURES:
         raise InputError(f"{name} is untrained. {how_to_train(name)}")
-    if case is None and _CASE_MASK_NAME.fullmatch(name):
+    if case is None and is_case_mask_name(name):
         raise InputError(
             f"{name} is a mask of one case, and no model. To use a correction in a cohort's results, "
             "make it its case's reference."
@@ -74,7 +76,7 @@ def model_colours(case: CaseRow | None = None) -> dict[str, str]:
 
 def require_free_name(name: str, *, may_be_imported: bool = False) -> None:
     require_safe_name(name)
-    if _CASE_MASK_NAME.fullmatch(name):
+    if is_case_mask_name(name):
         raise InputError(f"Names such as '{name}' are kept for a case's corrections. Choose another name.")
     taken = {*ARCHITECTURES, *runnable_models()}
     if not may_be_imported:
@@ -91,7 +93,7 @@ def delete_model(name: str) -> None:
         raise InputError(f"{name} is part of Tumorboard, and cannot be deleted.")
     predictions.remove_model(name)
     if model.trained:
-        remove_folder(model.trained.folder)
+        remove_trained(model)
 
 
 def describe_models() -> list[dict[str, Any]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from db import cases
 from db.cases import CaseEdit
+from engine.clinical.measurements import assessable
 from engine.errors import InputError
 from engine.imaging.case import Case
 from engine.imaging.cautions import Caution, Concern
@@ -96,6 +97,8 @@ def keep_correction(row: StoredCase, mask: LabelMap, *, as_reference: bool) -> s
 
 def _make_reference(edit: CaseEdit, mask: LabelMap, name: str) -> None:
     replace_reference(edit, mask, name)
+    # Named so even if it equals the reference so far, since that name keeps imports from replacing it.
+    edit.row.files = {**edit.row.files, REFERENCE: {**edit.row.files[REFERENCE], "uploaded": name}}
     edit.row.assumed_scheme = None
     of_scans = [warning for warning in warnings_of(edit.row) if not is_about_reference(warning)]
     set_warnings(edit.row, [*of_scans, ASSISTED])
@@ -115,5 +118,9 @@ def _scribbler(case_id: int, folder: str) -> tuple[Case, Scribbler]:
 def _history(case_id: int, folder: str, start_file: str | None) -> list[_Step]:
     """The mask at first and after each stroke, so that a new stroke, or an undo, costs one step."""
     case, _ = _scribbler(case_id, folder)
-    start = load_mask(get_case(case_id), start_file) if start_file else LabelMap.blank(case.grid)
+    start = (
+        load_mask(get_case(case_id), start_file)
+        if start_file
+        else assessable(LabelMap.blank(case.grid), case)
+    )
     return [_Step("", start.cropped())]

@@ -12,7 +12,8 @@ _SAMPLE_SECONDS = 0.005
 
 def with_memory_gb(work: Callable[[], T]) -> tuple[T, float]:
     """The result, and the most by which this process's resident memory grew meanwhile."""
-    process, ended = psutil.Process(), threading.Event()
+    process = psutil.Process()
+    ended = threading.Event()
     if hasattr(psutil, "heap_trim"):  # memory that earlier work freed would be used again unseen
         psutil.heap_trim()
     samples = [process.memory_info().rss]

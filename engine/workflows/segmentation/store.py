@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from db import cases, predictions
 from db.tables import PredictionRow, ScoreRow
+from engine.clinical.measurements import assessable
 from engine.evaluation.registry import SCORES_VERSION
 from engine.imaging.formats.maps import decode_maps, map_files
 from engine.imaging.formats.masks import encode_mask
@@ -123,7 +124,7 @@ def comparison_payload(row: StoredCase, results: Sequence[ModelResult]) -> bytes
 def correction_payload(row: StoredCase, file: str | None, identity: str) -> bytes:
     """For the viewer to draw on the mask in `file`, or on nothing."""
     case = load_case(row)
-    mask = load_mask(row, file) if file else LabelMap.blank(case.grid)
+    mask = load_mask(row, file) if file else assessable(LabelMap.blank(case.grid), case)
     panes = [Pane("Mask", caption=volumes_caption(mask.volumes_ml()), mask=mask), Pane("Scan")]
     return viewer_payload(case, panes, identity=identity, synthetic=row.synthetic, for_drawing=True)
 
