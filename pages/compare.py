@@ -10,7 +10,7 @@ from engine.wording import counted
 from engine.workflows.cases import store as case_store
 from engine.workflows.cases.store import StoredCase
 from engine.workflows.jobs import queue as jobs
-from engine.workflows.models.catalogue import all_models
+from engine.workflows.models.catalogue import is_correction, models_for
 from engine.workflows.segmentation import store as comparing
 from engine.workflows.segmentation.jobs import SegmentationTask
 from pages.views.compare.preparation_steps import show_steps
@@ -35,7 +35,7 @@ def choose_models(case: StoredCase, stored: dict[str, ModelResult]) -> list[str]
     most = comparing.MAX_PANES - 1 if case.reference_digest else comparing.MAX_PANES
     # The default is held, so that a result that arrives meanwhile does not change the choice.
     default = st.session_state.setdefault(f"models-{case.id}", list(stored or DEFAULT_COMPARISON)[:most])
-    options = list(dict.fromkeys([*all_models(), *stored]))
+    options = list(models_for(case))
     chosen = addressed_several(
         "Models", options, "model", default, placeholder="Choose models", label_visibility="collapsed"
     )
@@ -59,7 +59,7 @@ def show_cautions(case: StoredCase, results: list[ModelResult]) -> None:
 
 
 def offer_to_run(case: StoredCase, missing: list[str]) -> None:
-    models = all_models()
+    models = models_for(case)
     only_to_score = comparing.models_with_masks(case)
     runnable = []
     for name in missing:
@@ -112,6 +112,19 @@ def offer_downloads(case: StoredCase, results: list[ModelResult]) -> None:
             )
 
 
+def offer_to_delete_masks(case: StoredCase) -> None:
+    own_masks = [name for name, model in models_for(case).items() if is_correction(model)]
+    if not own_masks:
+        return
+    with st.popover("Delete a mask of this case"):
+        name = st.selectbox("Mask to delete", own_masks, index=None, key=f"deleted-mask-{case.id}")
+        if st.button("Delete for good", type="primary", disabled=name is None) and name:
+            comparing.delete_correction(case, name)
+            st.session_state.pop(f"models-{case.id}", None)
+            st.query_params["model"] = [other for other in st.query_params.get_all("model") if other != name]
+            st.rerun()
+
+
 def show_case(cases: list[StoredCase]) -> None:
     left, right = st.columns([1, 2])
     with left:
@@ -132,9 +145,10 @@ def show_case(cases: list[StoredCase]) -> None:
         show_scores(case, results)
         offer_downloads(case, results)
     show_steps(case)
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         for title, label in NEXT_PAGES.items():
             st.page_link(PAGES[title], label=label, query_params={"case": str(case.id)})
+        offer_to_delete_masks(case)
     if case.assumed_scheme:
         small_print(f"The reference's labels are read as {case.assumed_scheme}.")
 

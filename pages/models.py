@@ -9,12 +9,14 @@ from engine.imaging.volume import REGIONS
 from engine.workflows.cases import store as case_store
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.models import catalogue
+from engine.workflows.segmentation.mask_jobs import MaskImportTask
+from engine.workflows.training.store import Kind
 from pages.views.cases.upload import release_uploads
 from pages.views.models.mask_import import mask_import_form
 from pages.views.models.model_card import model_card
 from pages.views.models.run_forms import run_form, run_list
 from pages.widgets.charts import download_rows
-from pages.widgets.job_progress import problems_of, show_outcome, show_progress
+from pages.widgets.job_progress import show_outcome, show_progress
 from pages.widgets.page import PAGES, addressed, lead, notice, page, small_print
 
 VIEWS = {
@@ -25,16 +27,16 @@ VIEWS = {
 }
 
 
-def table_row(model: dict[str, Any]) -> dict[str, Any]:
-    sequences, dice = (
-        ", ".join(ROLE_TITLES[name] for name in model["sequences"]),
-        model["validation_dice"] or {},
-    )
+def table_row(model: dict[str, Any]) -> dict[str, str]:
+    needs = ", ".join(ROLE_TITLES[name] for name in model["sequences"])
+    if needs and not model["needs_all_sequences"]:
+        needs = "Any sequence"
+    dice = model["validation_dice"] or {}
     return {
         "Model": model["name"],
         "Origin": "untrained" if model["how_to_train"] else model["origin"],
         "What it is": model["summary"],
-        "Needs": sequences if model["needs_all_sequences"] or not sequences else "Any sequence",
+        "Needs": needs,
         **{f"Dice {region}": f"{dice[region]:.3f}" if region in dice else "" for region in REGIONS},
     }
 
@@ -54,40 +56,53 @@ def show_cards(described: list[dict[str, Any]]) -> None:
     download_rows("Download list", rows, "models")
 
 
+def readiness(described: list[dict[str, Any]]) -> str:
+    ready = [model for model in described if model["trained"]]
+    imported = [model for model in described if model["origin"] == "imported"]
+    sentence = f"{len(ready)} models are ready to run"
+    if imported:
+        sentence += f", beside {len(imported)} imported"
+    device = jobs.worker_device()
+    return f"{sentence}. They run on: {device}." if device else f"{sentence}."
+
+
+def show_mask_import(cohorts: list[str]) -> None:
+    importing = jobs.active_tasks(MaskImportTask)
+    with st.container():
+        for job_id in importing:
+            show_progress(job_id)
+    mask_import_form(cohorts, busy=bool(importing))
+
+
 with page("Models"):
-    described, cohorts = catalogue.describe_models(), case_store.list_cohorts()
+    described = catalogue.describe_models()
+    cohorts = case_store.list_cohorts()
     with st.container(horizontal=True, vertical_alignment="center"):
         title = st.container()
         view = addressed(
-            st.segmented_control, "View", list(VIEWS), "view", required=True, label_visibility="collapsed"
+            st.segmented_control,
+            "View",
+            list(VIEWS),
+            "view",
+            resets=["model"],
+            required=True,
+            label_visibility="collapsed",
         )
     with title:
-        ready = sum(one["trained"] for one in described)
-        imported = sum(one["origin"] == "imported" for one in described)
-        lead(
-            VIEWS[view]
-            or f"{ready} models are ready to run{f', beside {imported} imported' if imported else ''}."
-            + (f" They run on: {device}." if (device := jobs.worker_device()) else "")
-        )
+        lead(VIEWS[view] or readiness(described))
     with st.container():
         job = show_outcome()
-        if job and job.kind == "masks" and job.status == "done" and not problems_of(job):
+        if job and job.kind == MaskImportTask.kind and job.status == "done" and not job.problems:
             release_uploads()
 
     if view == "Cards":
         show_cards(described)
     elif not cohorts:
-        notice(
-            "info",
-            "This needs stored cases. Add them on the Cases page, or with tumorboard import.",
-        )
+        notice("info", "This needs stored cases. Add them on the Cases page.")
         st.page_link(PAGES["Cases"], label="Go to Cases")
     elif view == "Import masks":
-        importing = [one for one in jobs.active_jobs() if one.kind == "masks"]
-        with st.container():
-            for one in importing:
-                show_progress(one.id)
-        mask_import_form(cohorts, busy=bool(importing))
+        show_mask_import(cohorts)
     else:
-        run_form("training" if view == "Train" else "searches", cohorts)
-        run_list("training" if view == "Train" else "searches")
+        kind: Kind = "training" if view == "Train" else "searches"
+        run_form(kind, cohorts)
+        run_list(kind)

@@ -81,7 +81,8 @@ def _job_list() -> None:
 
 
 def _count(active: Sequence[jobs.Job], ended: Sequence[jobs.Job]) -> str:
-    seen = remembered(_SEEN).split(".")
+    # The page is about to show the job that it follows.
+    seen = [*remembered(_SEEN).split("."), st.query_params.get("job")]
     failed = [job for job in ended if job.problems and str(job.id) not in seen]
     if failed:
         return f'<b class="problem">{len(failed)} failed</b>'

@@ -1,6 +1,7 @@
 """Follows a job on the page that asked for it. Its number is in the address, so a reload finds it again."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Literal
 
 import streamlit as st
 
@@ -8,7 +9,9 @@ from engine.workflows.jobs import queue as jobs
 from engine.workflows.jobs.task import Lane
 from pages.widgets.address import number_in_address
 from pages.widgets.job_list import activity, mark_seen, shown_messages
-from pages.widgets.text import notice, small_print
+from pages.widgets.text import as_html, notice, small_print
+
+_MOST_SHOWN = 4
 
 
 def follow(job_id: int) -> None:
@@ -41,10 +44,17 @@ def show_messages(job: jobs.Job) -> None:
     if outcome := job.outcome:
         if outcome.summary:
             notice("warning" if outcome.problems else "info", outcome.summary)
-        for note in shown_messages(job, outcome.notes):
-            notice("info", note)
-    for problem in problems_of(job):
-        notice("error", problem)
+        _show_first("info", shown_messages(job, outcome.notes))
+    _show_first("error", problems_of(job))
+
+
+def _show_first(kind: Literal["info", "error"], messages: Sequence[str]) -> None:
+    for message in messages[:_MOST_SHOWN]:
+        notice(kind, message)
+    rest = messages[_MOST_SHOWN:]
+    if rest:
+        paragraphs = "".join(f'<p class="small-print">{as_html(message)}</p>' for message in rest)
+        st.html(f"<details><summary>{len(rest):,} more</summary>{paragraphs}</details>")
 
 
 def offer_job(kind: str, action: str, submit: Callable[[], int] | None) -> None:

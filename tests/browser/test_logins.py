@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 
 from benchmarks.support.browser import dashboard, free_port
 from engine.errors import InputError
-from engine.workflows.cases.staging import Staging
 from engine.workflows.home.logins import LIFETIME, Logins
+from engine.workflows.uploads.staging import Staging
 from pages.widgets.page import PAGES
 from tests.browser.actions import click
 from tests.support import store_phantom, write_case

@@ -26,7 +26,7 @@ def workers(server):
     return [
         child
         for child in psutil.Process(server.pid).children()
-        if "engine.workflows.jobs.worker" in child.cmdline()
+        if "engine.workflows.worker" in child.cmdline()
     ]
 
 
@@ -79,26 +79,26 @@ def test_upload_three_models_compare_and_restart(page, home, tmp_path, monkeypat
         assert page.locator(".scores").inner_text() == table
 
 
-@pytest.mark.parametrize(
-    ("path", "words"),
-    [
-        ("cases", "Add a patient's scans"),
-        ("compare", "nothing to compare"),
-        ("correct", "no mask to correct"),
-        ("present", "no case to present"),
-        ("features", "no tumour to describe"),
-        ("diagnosis", "tells metastasis from glioblastoma"),
-        ("models", "ready to run"),
-        ("overview", "20 patients"),
-        ("supervoxels", "no scan to cut"),
-        ("benchmark", "20 patients"),
-    ],
-)
-def test_each_page_opens_by_a_cold_link(page, address, path, words):
-    page.goto(f"{address}/{path}")
-    expect(page.locator(".lead")).to_contain_text(words)
-    page.get_by_role("link", name="Cases", exact=True).click()
-    expect(page.get_by_test_id("stFileUploaderDropzone")).to_be_visible()
+FIRST_WORDS = {
+    "cases": "Add a patient's scans",
+    "compare": "nothing to compare",
+    "correct": "no mask to correct",
+    "present": "no case to present",
+    "features": "no tumour to describe",
+    "diagnosis": "tells metastasis from glioblastoma",
+    "models": "ready to run",
+    "overview": "20 patients",
+    "supervoxels": "no scan to cut",
+    "benchmark": "20 patients",
+}
+
+
+def test_each_page_opens_by_a_cold_link(page, shared_address):
+    for path, words in FIRST_WORDS.items():
+        page.goto(f"{shared_address}/{path}")
+        expect(page.locator(".lead")).to_contain_text(words)
+        page.get_by_role("link", name="Cases", exact=True).click()
+        expect(page.get_by_test_id("stFileUploaderDropzone")).to_be_visible()
 
 
 def test_the_example_is_one_click_says_synthetic_and_outlives_its_worker(page, home):
@@ -172,4 +172,4 @@ def test_an_imported_case_is_segmented_then_deleted(page, address, case_folder):
     expect(page.get_by_text("No scans at hand?")).to_be_visible()
     import_case(find_cases(case_folder)[0], "other")
     page.goto(f"{address}/compare?case={case.id}")
-    expect(page.get_by_role("alert")).to_contain_text("is not stored here")
+    expect(page.get_by_role("alert")).to_contain_text("is not available here")

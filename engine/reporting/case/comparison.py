@@ -6,12 +6,14 @@ from html import escape
 from statistics import mean
 from typing import Any
 
-from engine.evaluation.metrics import METRICS, Metric
+from engine.evaluation.metrics import Metric
+from engine.evaluation.registry import METRICS
 from engine.imaging.naming import ROLE_TITLES
 from engine.imaging.volume import REGION_TITLES, REGIONS
 from engine.reporting import palette
 
-NOT_ASSESSABLE, OVERLAP_UNKNOWN = "not assessable", "training overlap unknown"
+NOT_ASSESSABLE = "not assessable"
+OVERLAP_UNKNOWN = "training overlap unknown"
 _TIE = 0.005
 _LEAST_TUMOUR_ML = 0.05
 _UNKNOWN_TAG = f'<span class="tag">{OVERLAP_UNKNOWN}</span>'
@@ -43,9 +45,8 @@ class ModelResult:
     @property
     def caption(self) -> str:
         dice = "  ".join(f"{name} {self.scores[name]['dice']:.2f}" for name in REGIONS if name in self.scores)
-        return (f"Dice  {dice}" if dice else volumes_caption(self.volumes_ml)) + unassessed_note(
-            self.volumes_ml
-        )
+        figures = f"Dice  {dice}" if dice else volumes_caption(self.volumes_ml)
+        return figures + unassessed_note(self.volumes_ml)
 
 
 def unassessed_note(regions: Collection[str]) -> str:
@@ -118,39 +119,46 @@ def regions_table_html(results: Sequence[ModelResult], reference_ml: Mapping[str
     colours = {result.model: result.colour for result in results} | {"Reference": palette.REFERENCE}
     head = "".join(f"<th>{column.label}</th>" for column in columns.values())
     head += '<th class="words">Sequences used</th>'
-    all_rows, blocks = result_rows(results, reference_ml), []
+    all_rows = result_rows(results, reference_ml)
+    blocks = []
     for region in REGIONS:
         rows = [row for row in all_rows if row["region"] == region]
         if region in reference_ml:
             rows.append({"model": "Reference", "volume_ml": reference_ml[region]})
-        lead = f'<th scope="rowgroup" rowspan="{len(rows)}">{REGION_TITLES[region]} ({region})</th>'
-        lines = (
-            f"<tr>{lead if row is rows[0] else ''}"
-            f'<th scope="row"><i style="background:{colours[row["model"]]}"></i>{escape(row["model"])}'
-            f"{_UNKNOWN_TAG if row.get('training_overlap') == 'unknown' else ''}</th>"
-            f"{_cells(columns, row, rows)}</tr>"
-            for row in rows
-        )
-        blocks.append(f"<tbody>{''.join(lines)}</tbody>")
+        lines = [_model_cell(row, colours[row["model"]]) + _cells(columns, row, rows) for row in rows]
+        title = f'<th scope="rowgroup" rowspan="{len(rows)}">{REGION_TITLES[region]} ({region})</th>'
+        blocks.append(f"<tbody><tr>{title}{'</tr><tr>'.join(lines)}</tr></tbody>")
     return (
         f'<table class="scores"><thead><tr><th>Region</th><th>Model</th>{head}</tr></thead>'
         f"{''.join(blocks)}</table>"
     )
 
 
+def _is_reference(row: Mapping[str, Any]) -> bool:
+    return "region" not in row
+
+
+def _model_cell(row: Mapping[str, Any], colour: str) -> str:
+    tag = _UNKNOWN_TAG if row.get("training_overlap") == "unknown" else ""
+    return f'<th scope="row"><i style="background:{colour}"></i>{escape(row["model"])}{tag}</th>'
+
+
 def _cells(columns: Mapping[str, Metric], row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str:
-    numbers = "".join(_cell(key, column, row, rows) for key, column in columns.items())
-    if not row.get("assessable", True):
+    if row.get("assessable", True):
+        numbers = "".join(_cell(key, column, row, rows) for key, column in columns.items())
+    else:
         numbers = f'<td colspan="{len(columns)}" class="absent">{NOT_ASSESSABLE}</td>'
-    used = ", ".join(ROLE_TITLES[name] for name in row.get("sequences", "").split())
-    return f'{numbers}<td class="words">{used or ("not known" if "region" in row else "")}</td>'
+    sequences = ", ".join(ROLE_TITLES[name] for name in row.get("sequences", "").split())
+    if not sequences and not _is_reference(row):
+        sequences = "not known"
+    return f'{numbers}<td class="words">{sequences}</td>'
 
 
 def _cell(key: str, column: Metric, row: Mapping[str, Any], rows: Sequence[Mapping[str, Any]]) -> str:
     if row.get(key) is None:
-        return f"<td>{'n/a' if 'region' in row else ''}</td>"
+        return "<td></td>" if _is_reference(row) else "<td>n/a</td>"
     shown = {round(other[key], column.digits) for other in rows if other.get(key) is not None}
-    best = (max if column.higher_is_better else min)(shown)
+    best = max(shown) if column.higher_is_better else min(shown)
     wins = key in SCORE_COLUMNS and len(shown) > 1 and round(row[key], column.digits) == best
     text = column.text(row[key])
-    return f"<td>{f'<b>{text}</b>' if wins else text}</td>"
+    return f"<td><b>{text}</b></td>" if wins else f"<td>{text}</td>"

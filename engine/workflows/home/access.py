@@ -83,9 +83,14 @@ class Access:
     def may_import_folders(self) -> bool:
         return bool(self.roots) or not self.needs_login
 
-    def require_inside_roots(self, path: Path) -> None:
+    def may_read(self, path: Path) -> bool:
         """Links are followed. With no login and no roots, the user is at their own machine."""
-        if (self.roots or self.needs_login) and not any(map(path.resolve().is_relative_to, self.roots)):
+        if not self.roots and not self.needs_login:
+            return True
+        return any(map(path.resolve().is_relative_to, self.roots))
+
+    def require_inside_roots(self, path: Path) -> None:
+        if not self.may_read(path):
             allowed = ", ".join(map(str, self.roots)) or "none"
             raise InputError(
                 f"That is, or links to, a place outside the folders that may be imported from ({allowed})."

@@ -18,6 +18,7 @@ import psutil
 from db.files import home
 from engine.errors import InputError
 from engine.threads import thread_budget, thread_variables
+from engine.workflows.home.scratch import keep_private_temp, private_temp
 from engine.workflows.progress import Progress, part_of, silent
 
 SCHEDULER = "TUMORBOARD_SCHEDULER"
@@ -58,7 +59,7 @@ def spread(
         }
         with _cluster(address) as executor:
             places = [executor] * _AHEAD_ON_A_CLUSTER
-            remote_work = partial(_outcome, work, settings=settings)
+            remote_work = partial(_outcome_on_cluster, work, settings)
             yield from _in_order(remote_work, items, places, name_of, doing, progress)
     elif count:
         threads = max(thread_budget() // count, 1)
@@ -84,13 +85,17 @@ def _process_count(items: int, most: int) -> int:
     return min(thread_budget(), fit_in_memory, items, most)
 
 
-def _outcome(
-    work: Callable[[Item, Progress], Result],
-    item: Item,
-    progress: Progress = silent,
-    settings: dict[str, str] | None = None,
+def _outcome_on_cluster(
+    work: Callable[[Item, Progress], Result], settings: dict[str, str], item: Item
 ) -> Result | InputError:
-    os.environ.update(settings or {})
+    os.environ.update(settings)
+    with private_temp():
+        return _outcome(work, item)
+
+
+def _outcome(
+    work: Callable[[Item, Progress], Result], item: Item, progress: Progress = silent
+) -> Result | InputError:
     try:
         return work(item, progress)
     except InputError as error:
@@ -180,6 +185,7 @@ def end_with(parent_pid: int) -> None:
 
 def _set_up(parent_pid: int) -> None:
     end_with(parent_pid)
+    keep_private_temp()
     gc.set_threshold(100_000)
 
 

@@ -201,7 +201,7 @@ def _start_worker(lane: Lane) -> subprocess.Popen[bytes]:
         "TUMORBOARD_HOME": str(data_dir()),
     }
     return subprocess.Popen(
-        [sys.executable, "-m", "engine.workflows.jobs.worker", lane, str(os.getpid())],
+        [sys.executable, "-m", "engine.workflows.worker", lane, str(os.getpid())],
         stdin=subprocess.DEVNULL,
         cwd=Path(engine.__file__).parents[1],
         env=environment,
@@ -221,7 +221,7 @@ def _from(module: str) -> Any:
 
 
 def submit_upload(staging: Any, found: Any, corrected: Any, cohort: str, models: Any, labels: Any) -> int:
-    task = _from("cases.jobs").UploadTask
+    task = _from("uploads.jobs").UploadTask
     return submit(task.of(staging, found, corrected, cohort=cohort, models=models, labels=labels))
 
 
@@ -239,7 +239,9 @@ def submit_cuts(kind: str, case_ids: Any, cuts: Any) -> int:
 
 def submit_features(store: Any, case_ids: Any, *, with_pictures: bool) -> int:
     model = store.model and store.model.name
-    return _old("features", request=store.request, model=model, case_ids=case_ids, with_pictures=with_pictures)
+    return _old(
+        "features", request=store.request, model=model, case_ids=case_ids, with_pictures=with_pictures
+    )
 
 
 def submit_study(request: Any, table: bytes | None) -> int:

@@ -19,7 +19,6 @@ from engine.workflows.progress import Progress
 
 TASK_MODULES = (
     "benchmark.jobs",
-    "cases.jobs",
     "diagnosis.jobs",
     "features.jobs",
     "reports.jobs",
@@ -29,6 +28,7 @@ TASK_MODULES = (
     "studies.jobs",
     "supervoxels.jobs",
     "training.jobs",
+    "uploads.jobs",
 )
 """Under `engine.workflows`. Every subclass of `Task` in them is a kind of job."""
 STAGED_TABLE = "table"

@@ -29,6 +29,6 @@ class SegmentationTask(Task):
 
         row = get_case(self.case_id)
         progress(0.05, "Reading the scans")
-        models = [model_named(name) for name in self.models]
+        models = [model_named(name, row) for name in self.models]
         ensure_results(row, load_case(row), models, part_of(progress, 0.25, 1.25))
         return Outcome()

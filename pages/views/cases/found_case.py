@@ -1,87 +1,163 @@
-"""A case that was found among the user's files: what each file was taken for, to see and correct."""
+"""A case that was found among the user's files: what each file was taken for and why, to see and correct."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from html import escape
-from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from engine.imaging.discovery.found import EXTRACTORS, Choices, FoundCase, hd_bet_path
+from engine.errors import InputError
+from engine.imaging.discovery.found import EXTRACTORS, Basis, Entry, hd_bet_path
 from engine.imaging.naming import REFERENCE, ROLE_TITLES, SEQUENCES
 from engine.workflows.cases.inspecting import thumbnail
-from pages.widgets.page import small_print
+from engine.workflows.uploads.edits import entry_key
+from pages.views.cases.draft import Draft
+from pages.widgets.page import notice, small_print
+from pages.widgets.text import as_html
 
-_UNUSED, _AUTOMATIC = "unused", "automatic"
-_TITLES = {**ROLE_TITLES, _UNUSED: "Do not use", _AUTOMATIC: "Automatic"}
-_EXTRACTORS = {"deepbet": "deepbet", "hd-bet": "HD-BET", "none": "None: keep the skull"}
+_NONE = ""
+_ROLES = {**ROLE_TITLES, _NONE: "Do not use"}
+_GRIDS = {_NONE: "Automatic", **{name: ROLE_TITLES[name] for name in SEQUENCES}}
+_EXTRACTORS = {_NONE: EXTRACTORS[0], "hd-bet": "HD-BET", "none": "None: keep the skull"}
+_BASES = {
+    Basis.NAME: "By its name",
+    Basis.HEADER: "By its DICOM header",
+    Basis.LAYOUT: "By its place among the files",
+    Basis.CONTENT: "By its content",
+}
 
 
-def correct_case(case: FoundCase, key: str) -> tuple[FoundCase, list[Any]]:
-    """The case as the user has it now, and an empty place for each file's picture."""
+class CaseForm:
+    """Each change goes into the draft at once, so that nothing that reruns the page can lose it."""
 
-    def choice(
-        label: str, name: str, options: list[str], value: str, titles: dict[str, str], **more: Any
-    ) -> str:
-        st.session_state.setdefault(f"{name}-{key}", value)
-        return str(st.selectbox(label, options, format_func=titles.__getitem__, key=f"{name}-{key}", **more))
+    def __init__(self, draft: Draft, position: int) -> None:
+        self._draft = draft
+        self._position = position
+        self._found = draft.plan.cases[position]
+        self._edits = draft.edits[position]
+        self._case = draft.corrected(position)
+        self._frames: list[DeltaGenerator] = []
 
-    with st.container(border=True):
-        top, entries, frames = st.container(horizontal=True), [], []
-        with st.container(horizontal=True):
-            for index, entry in enumerate(case.entries):
-                with st.container(width=200, gap="xxsmall"):
-                    frames.append(st.empty())
-                    frames[-1].html('<div class="thumbnail"></div>')
-                    roles = [*ROLE_TITLES, _UNUSED]
-                    role = choice(
-                        f"File {index + 1} is",
-                        f"role{index}",
-                        roles,
-                        entry.role or _UNUSED,
-                        _TITLES,
-                        label_visibility="collapsed",
-                    )
-                    small_print(f"{entry.name}{entry.reason and f' ({entry.reason})'}")
-                entries.append(replace(entry, role=None if role == _UNUSED else role))
-        with top:
-            st.session_state.setdefault(f"name-{key}", case.name)
-            name = st.text_input(
-                "Case name", key=f"name-{key}", placeholder="A pseudonym, not the patient's name", width=416
+    def show(self) -> None:
+        with st.container(border=True):
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                self._name()
+                self._preparation()
+            with st.container(horizontal=True):
+                for index in range(len(self._case.entries)):
+                    with st.container(width=200, gap="xxsmall"):
+                        self._entry(index)
+            for caution in self._case.cautions():
+                notice("info", caution.text)
+            try:
+                self._case.by_role()
+            except InputError as error:
+                notice("warning", str(error))
+            self._confirmations()
+
+    def show_thumbnails(self) -> None:
+        """Call this last on the page, so that nobody has to wait for them."""
+        known = self._draft.thumbnails
+        for number, (entry, frame) in enumerate(zip(self._found.entries, self._frames, strict=True), 1):
+            key = entry_key(self._found, entry)
+            if key not in known:
+                known[key] = thumbnail(entry)
+            picture, text = known[key]
+            image = f'<img src="{picture}" alt="A slice of file {number}">' if picture else ""
+            frame.html(f'<div class="thumbnail">{image}<span>{as_html(text)}</span></div>')
+
+    def _key(self, name: str) -> str:
+        return self._draft.widget_key(f"{name}-{self._position}")
+
+    def _name(self) -> None:
+        key = self._key("name")
+
+        def rename() -> None:
+            self._edits.name = st.session_state[key].strip()
+
+        st.session_state.setdefault(key, self._case.name)
+        st.text_input(
+            "Case name",
+            key=key,
+            on_change=rename,
+            placeholder="A pseudonym, not the patient's name",
+            width=416,
+        )
+
+    def _entry(self, index: int) -> None:
+        entry = self._case.entries[index]
+        key = self._key(f"role{index}")
+
+        def choose() -> None:
+            self._edits.choose_role(self._found, self._found.entries[index], st.session_state[key] or None)
+
+        frame = st.empty()
+        frame.html('<div class="thumbnail"></div>')
+        self._frames.append(frame)
+        st.session_state[key] = entry.role or _NONE
+        st.selectbox(
+            f"File {index + 1} is",
+            list(_ROLES),
+            format_func=_ROLES.__getitem__,
+            key=key,
+            on_change=choose,
+            label_visibility="collapsed",
+        )
+        st.html(f'<p class="small-print"><b>{as_html(entry.name)}</b></p>')
+        small_print(_why(entry))
+
+    def _preparation(self) -> None:
+        self._choice("Return masks on the grid of", "grid", _GRIDS)
+        extractors = {name: title for name, title in _EXTRACTORS.items() if name != "hd-bet" or hd_bet_path()}
+        self._choice("Brain extraction", "extractor", extractors)
+        if self._case.with_role(REFERENCE):
+            self._choice("The reference was drawn on", "drawn_on", _GRIDS)
+
+    def _choice(self, label: str, field: str, titles: Mapping[str, str]) -> None:
+        """Draw the menu for one field of `Choices`."""
+        key = self._key(field)
+
+        def choose() -> None:
+            self._edits.choices = replace(self._edits.choices, **{field: st.session_state[key] or None})
+
+        st.session_state[key] = getattr(self._edits.choices, field) or _NONE
+        st.selectbox(
+            label, list(titles), format_func=titles.__getitem__, key=key, on_change=choose, width=200
+        )
+
+    def _confirmations(self) -> None:
+        key = self._key("confirmed")
+
+        def confirm() -> None:
+            self._edits.confirms_roles = st.session_state[key]
+
+        with st.expander("Confirm what a check has doubted"):
+            small_print(
+                "The images are checked against what they are taken for. Overrule only what you know."
             )
-            sequences, old = [_AUTOMATIC, *SEQUENCES], case.choices
-            grid = choice(
-                "Return masks on the grid of", "grid", sequences, old.grid or _AUTOMATIC, _TITLES, width=200
-            )
-            extractors = [one for one in EXTRACTORS if one != "hd-bet" or hd_bet_path()]
-            extractor = choice(
-                "Brain extraction",
-                "extractor",
-                extractors,
-                old.extractor or EXTRACTORS[0],
-                _EXTRACTORS,
-                width=200,
-            )
-            drawn_on = _AUTOMATIC
-            if any(entry.role == REFERENCE for entry in entries):
-                drawn_on = choice(
-                    "The reference was drawn on",
-                    "drawn",
-                    sequences,
-                    old.drawn_on or _AUTOMATIC,
-                    _TITLES,
-                    width=200,
-                )
-    choices = Choices(
-        *(None if one in (_AUTOMATIC, EXTRACTORS[0]) else one for one in (grid, drawn_on, extractor))
-    )
-    return replace(case, name=name.strip(), entries=tuple(entries), choices=choices), frames
+            st.session_state[key] = self._edits.confirms_roles
+            st.checkbox("The sequences are as shown", key=key, on_change=confirm)
+            self._trust("The scans are of one patient", "scans")
+            if self._case.with_role(REFERENCE):
+                self._trust("The mask belongs to these scans", "mask")
+
+    def _trust(self, label: str, subject: str) -> None:
+        key = self._key(f"trust-{subject}")
+
+        def change() -> None:
+            trust = self._edits.choices.trust - {subject}
+            if st.session_state[key]:
+                trust |= {subject}
+            self._edits.choices = replace(self._edits.choices, trust=trust)
+
+        st.session_state[key] = subject in self._edits.choices.trust
+        st.checkbox(label, key=key, on_change=change)
 
 
-def show_thumbnails(case: FoundCase, frames: list[Any], known: dict[int, tuple[str | None, str]]) -> None:
-    """Last on the page, so that nobody has to wait for them."""
-    for index, (entry, frame) in enumerate(zip(case.entries, frames, strict=True)):
-        if index not in known:
-            known[index] = thumbnail(entry)
-        picture, text = known[index]
-        image = f'<img src="{picture}" alt="A slice of file {index + 1}">' if picture else ""
-        frame.html(f'<div class="thumbnail">{image}<span>{escape(text)}</span></div>')
+def _why(entry: Entry) -> str:
+    if entry.basis is Basis.CHOICE:
+        return "As you chose."
+    if entry.role is None:
+        return f"Left out: {entry.reason or 'nothing says what it is'}."
+    basis = _BASES.get(entry.basis, "Taken")
+    return f"{basis}: {entry.reason}." if entry.reason else f"{basis}."

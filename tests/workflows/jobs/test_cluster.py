@@ -19,11 +19,11 @@ from db import jobs as queue
 from engine.workflows.benchmark.cohort import benchmark_cohorts
 from engine.workflows.cases import store as case_store
 from engine.workflows.jobs import queue as jobs
-from engine.workflows.jobs.worker import run_job
 from engine.workflows.jobs.task import Lane
 from engine.workflows.segmentation.jobs import SegmentationTask
 from engine.workflows.training.search import tune_model
 from engine.workflows.training.store import TrainingRequest
+from engine.workflows.worker import run_job
 from tests.support import phantom, write_case
 
 

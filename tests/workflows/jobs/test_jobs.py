@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 
 from db import jobs as queue
+from engine.workflows import worker
 from engine.workflows.cases import store as case_store
-from engine.workflows.cases.staging import Staging
+from engine.workflows.deletion import delete_cases
 from engine.workflows.jobs import queue as jobs
-from engine.workflows.jobs import worker
-from engine.workflows.cases.jobs import ExampleTask, UploadTask
 from engine.workflows.jobs.task import Lane, read_task, to_json
-from engine.workflows.jobs.worker import run_job
 from engine.workflows.segmentation import store as comparing
+from engine.workflows.uploads.jobs import ExampleTask, UploadTask
+from engine.workflows.uploads.staging import Staging
+from engine.workflows.worker import run_job
 from tests.support import ROOT, phantom, save, truncate, write_case
 
 MODEL = "spectral-gnn"
@@ -48,7 +49,7 @@ def test_an_upload_is_stored_once_and_deleted_whole(case_folder, home):
     assert upload(case_folder).outcome.case_ids == [case.id]
     assert (stored_files(home), comparing.stored_results(case)[MODEL]) == (files, result)
 
-    case_store.delete_case(case.id)
+    delete_cases([case.id])
     assert (case_store.list_cases(), case_store.models_run(), stored_files(home)) == ([], {}, [])
     assert upload(case_folder, []).outcome.case_ids != [case.id]
 
@@ -121,10 +122,21 @@ RELEASED_ARGUMENTS = {
     "upload": {"draft": "d", "cohort": "a", "models": ["cnn"], "labels": None},
     "example": {},
     "segment": {"case_id": 1, "models": ["cnn"]},
-    "masks": {"staging": "d", "files": [[1, "1/m", "m.nii"]], "model": "m", "labels": None, "saw_cases": None},
+    "masks": {
+        "staging": "d",
+        "files": [[1, "1/m", "m.nii"]],
+        "model": "m",
+        "labels": None,
+        "saw_cases": None,
+    },
     "benchmark": {"selection": {"cohort": "a", "models": ["cnn"], "split": None, "include_seen": False}},
     "supervoxels": {"kind": "quality", "case_ids": [1], "cuts": [{"method": "slic", "k": 30000}]},
-    "features": {"request": {"feature_set": "radiomics"}, "model": None, "case_ids": [1], "with_pictures": True},
+    "features": {
+        "request": {"feature_set": "radiomics"},
+        "model": None,
+        "case_ids": [1],
+        "with_pictures": True,
+    },
     "study": {"request": {"target": "grade", "cohort": "a"}, "staging": None},
     "diagnosis": {"case_id": 1, "segmenter": None},
     "present": {"case_id": 1, "source": "cnn"},

@@ -19,6 +19,7 @@ from db.files import data_dir, remove_folder, write_whole
 from db.tables import JobRow
 from db.upkeep import sweep
 from engine.errors import InputError
+from engine.workflows.home.scratch import keep_private_temp
 from engine.workflows.jobs.parallel import end_with
 from engine.workflows.jobs.queue import DEVICE_FILE, active_jobs, remove_staged_folder
 from engine.workflows.jobs.task import Lane, read_task, to_json
@@ -111,7 +112,7 @@ def tidy() -> None:
 def _warm_up() -> None:
     try:
         from engine.learning.devices import best_device, describe_device
-        from engine.workflows.jobs.warm_up import warm_up
+        from engine.workflows.warm_up import warm_up
 
         warm_up()
         write_whole(data_dir() / DEVICE_FILE, describe_device(best_device()).encode())
@@ -123,7 +124,9 @@ def _give_way(lane: Lane) -> None:
     """Pages come before any job, and a click's job before long work. Idle cores are still used in full."""
     if hasattr(psutil, "IDLE_PRIORITY_CLASS"):  # Windows
         psutil.Process().nice(
-            getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS" if lane is Lane.INTERACTIVE else "IDLE_PRIORITY_CLASS")
+            getattr(
+                psutil, "BELOW_NORMAL_PRIORITY_CLASS" if lane is Lane.INTERACTIVE else "IDLE_PRIORITY_CLASS"
+            )
         )
         return
     os.nice(10 if lane is Lane.INTERACTIVE else 19)
@@ -134,6 +137,7 @@ def _give_way(lane: Lane) -> None:
 
 def main(lane: Lane, dashboard_pid: int) -> None:
     end_with(dashboard_pid)
+    keep_private_temp()
     _give_way(lane)
     with FileLock(data_dir() / f"worker-{lane}.lock"):  # a second dashboard on this home shares the first's
         if lane is Lane.INTERACTIVE and os.environ.get("TUMORBOARD_WARM_UP") != "0":

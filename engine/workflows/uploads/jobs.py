@@ -1,6 +1,5 @@
 """The dashboard's jobs that add cases: an upload, and the synthetic example."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,16 +9,15 @@ from engine.errors import InputError
 from engine.imaging.case import Case
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.formats.labels import Scheme, parse_scheme
-from engine.imaging.naming import REFERENCE
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.wording import counted
-from engine.workflows.cases.staging import Staging
-from engine.workflows.cases.store import StoredCase, require_name
+from engine.workflows.cases.store import require_name
 from engine.workflows.jobs.parallel import spread
 from engine.workflows.jobs.task import Lane, Outcome, Task
 from engine.workflows.models.runnable import Model, find_model
 from engine.workflows.progress import Progress, part_of
 from engine.workflows.segmentation.jobs import SegmentationTask
+from engine.workflows.uploads.staging import Staging
 
 EXAMPLE_COHORT = "examples"
 EXAMPLE_NAME = "Synthetic example"
@@ -80,24 +78,47 @@ class UploadTask(Task):
 
     def run(self, progress: Progress) -> CasesStored:
         models = [find_model(name) for name in self.models]
-        work = partial(_store_and_segment, cohort=self.cohort, models=models, scheme=parse_scheme(self.labels))
+        work = partial(
+            _store_and_segment, cohort=self.cohort, models=models, scheme=parse_scheme(self.labels)
+        )
         progress(0.02, "Sorting the files")
-        found = Staging(self.draft).corrected_plan().cases
-        results = [result for _, result in spread(work, found, lambda case: case.name, "Case", progress)]
-        case_ids = [result for result in results if isinstance(result, int)]
+        staging = Staging(self.draft)
+        found = staging.submitted_cases()
+        stored = {}
+        notes = []
+        problems = []
+        results = spread(work, list(found.values()), lambda case: case.name, "Case", progress)
+        for key, (_, result) in zip(found, results, strict=True):
+            if isinstance(result, InputError):
+                problems.append(str(result))
+            else:
+                stored[key] = result.case_id
+                notes += result.changes
+                problems += result.problems
+        staging.mark_stored(stored)
+        is_plain_success = len(found) == 1 and not problems
         return CasesStored(
-            summary=f"{len(case_ids):,} of {len(found):,} stored.",
-            problems=[str(result) for result in results if isinstance(result, InputError)],
-            case_ids=case_ids,
+            summary="" if is_plain_success else f"{len(stored):,} of {len(found):,} stored.",
+            notes=notes,
+            problems=problems,
+            case_ids=list(stored.values()),
             models=list(self.models),
         )
 
 
+@dataclass(frozen=True)
+class _Stored:
+    case_id: int
+    changes: list[str]
+    problems: list[str]
+    """Why a model failed on the case, which is stored all the same."""
+
+
 def _store_and_segment(
     found: FoundCase, progress: Progress, cohort: str, models: Sequence[Model], scheme: Scheme | None
-) -> int:
+) -> _Stored:
     from engine.imaging.preprocessing.preparation import foreground, require_brain_only
-    from engine.workflows.cases.run import import_and_load
+    from engine.workflows.cases.run import import_found
     from engine.workflows.segmentation.run import ensure_results
 
     if found.problem:  # its message is not for the database: an unread archive may bear a patient's name
@@ -111,9 +132,13 @@ def _store_and_segment(
         if models:
             require_brain_only(case, *foreground(case))
 
-    row, case = import_and_load(found, cohort, scheme, part_of(progress, 0, 2), check)
-    ensure_results(row, case, models, part_of(progress, 1, 2))
-    return row.id
+    imported = import_found(found, cohort, scheme, part_of(progress, 0, 2), check)
+    problems = []
+    try:
+        ensure_results(imported.row, imported.case, models, part_of(progress, 1, 2))
+    except InputError as error:
+        problems.append(str(error))
+    return _Stored(imported.row.id, imported.changes, problems)
 
 
 @dataclass(frozen=True)
@@ -126,21 +151,12 @@ class ExampleTask(Task):
         return "Make the synthetic example"
 
     def run(self, progress: Progress) -> CasesStored:
+        from engine.imaging.phantom import make_phantom
+        from engine.workflows.cases.writing import add_synthetic_case
+
         progress(0.05, "Generating the synthetic example")
         row = cases.find(EXAMPLE_COHORT, EXAMPLE_NAME)
         if row is None or not row.synthetic:
-            row = _store_example()
+            row = add_synthetic_case(make_phantom(EXAMPLE_NAME), EXAMPLE_COHORT)
         SegmentationTask(row.id, DEFAULT_COMPARISON).run(part_of(progress, 1, 2))
         return CasesStored(case_ids=[row.id], models=list(DEFAULT_COMPARISON))
-
-
-def _store_example() -> StoredCase:
-    from engine.imaging.phantom import make_phantom
-    from engine.workflows.cases.run import encode_scan, new_row, store_case
-
-    case = make_phantom(EXAMPLE_NAME)
-    scans = {role: encode_scan(scan, "synthetic") for role, scan in case.sequences.items()}
-    digest = hashlib.sha256(b"".join(scans.values())).hexdigest()
-    row = new_row(case, EXAMPLE_COHORT, digest, synthetic=True)
-    names = {role: f"synthetic_{role}.nii.gz" for role in (*scans, REFERENCE)}
-    return store_case(row, case, scans, names, {})

@@ -1,0 +1,1 @@
+"""Files on their way from the Cases page into the library."""
