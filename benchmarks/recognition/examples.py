@@ -92,7 +92,7 @@ def _thickened(scan: Volume, count: int) -> Volume:
     whole = scan.grid.shape[2] // count * count
     data = np.mean([scan.data[:, :, start:whole:count] for start in range(count)], axis=0, dtype=np.float32)
     affine = scan.grid.affine @ np.diag([1, 1, count, 1])
-    return Volume(data, Grid(data.shape, affine))
+    return Volume(np.asarray(data), Grid(data.shape, affine))
 
 
 def _tissue(slices: np.ndarray) -> np.ndarray:

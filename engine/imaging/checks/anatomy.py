@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from engine.imaging.checks.slices import SIDE, SlicePlan, plan_slices
+from engine.imaging.checks.slices import PIXEL_MM, SIDE, SlicePlan, plan_slices
 from engine.imaging.grid import regrid
 from engine.imaging.origin import Upload
 from engine.imaging.volume import Volume
@@ -32,19 +32,25 @@ class Edges:
     inside: np.ndarray
     """Away from the brain's surface, which is an edge in every patient."""
 
+    def flipped(self, shift: int = 0) -> "Edges":
+        """Reversed along each row, about a line that is `shift` half pixels from the middle."""
+        directions = np.roll(self.directions[:, :, ::-1].conj(), shift, axis=2)
+        return Edges(directions, np.roll(self.inside[:, :, ::-1], shift, axis=2))
+
 
 def plan_for(scan: Volume) -> SlicePlan | None:
     return plan_slices(scan, _SLICES)
 
 
-def edges_of(scan: Volume, plan: SlicePlan) -> Edges:
+def edges_of(scan: Volume, plan: SlicePlan, blur_mm: float = 0) -> Edges:
     slices = plan.cut(scan, scan.background, _SLAB_MM)
     window = (1, _RIM_PIXELS, _RIM_PIXELS)
     is_tissue = ndimage.uniform_filter(slices, window) > 0.5 * slices.mean()
     inside = is_tissue & ndimage.minimum_filter(slices > 0, window)
     if not inside.any():
         return Edges(np.zeros(slices.shape, np.complex64), inside)
-    down, across = np.gradient(np.sqrt(slices / slices.mean()), axis=(1, 2))
+    levels = ndimage.gaussian_filter(np.sqrt(slices / slices.mean()), blur_mm / PIXEL_MM, axes=(1, 2))
+    down, across = np.gradient(levels, axis=(1, 2))
     gradient = down + 1j * across
     squared = down**2 + across**2
     return Edges(gradient**2 / (squared + 2 * np.median(squared[inside]) + 1e-12), inside)

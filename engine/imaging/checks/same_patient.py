@@ -4,11 +4,12 @@ from collections.abc import Collection
 
 from engine.imaging.case import Case
 from engine.imaging.cautions import Caution
-from engine.imaging.checks.anatomy import SAME_HEAD, agreement, edges_of, mirrored, plan_for, registered
+from engine.imaging.checks.anatomy import agreement, edges_of, mirrored, plan_for, registered
 from engine.imaging.checks.overruling import stop_unless_trusted
 from engine.imaging.volume import Volume
 
 _BY_DETAIL = ("t2", "t1", "t1ce", "flair")
+_SAME_PATIENT = 0.22  # the same sequence of two patients reaches 0.18
 _BEYOND_DOUBT = 0.4  # above what a brain's mirror image reaches
 _MIRROR_ADVANTAGE = 0.1
 
@@ -19,11 +20,11 @@ def check_same_patient(case: Case, earlier: Case, trust: Collection[str] = ()) -
     if as_given is None or as_given >= _BEYOND_DOUBT:
         return ()
     in_mirror = visit_agreement(case, earlier, mirror=True) or 0
-    if in_mirror > max(as_given + _MIRROR_ADVANTAGE, SAME_HEAD):
+    if in_mirror > max(as_given + _MIRROR_ADVANTAGE, _SAME_PATIENT):
         finding = (
             f"The earlier visit, {earlier.name}, is a mirror image of {case.name}: one has its sides wrong."
         )
-    elif as_given < SAME_HEAD:
+    elif as_given < _SAME_PATIENT:
         finding = (
             f"The earlier visit, {earlier.name}, seems to be of another patient than {case.name}: "
             "the folds of the brain differ."

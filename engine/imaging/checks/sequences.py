@@ -10,11 +10,11 @@ from engine.imaging.naming import ROLE_TITLES
 from engine.imaging.volume import Volume
 
 # Of the sequence that a scan is given as. Below the first it is doubted, and below the second stopped.
-_DOUBTFUL_PROBABILITY = 0.15
-_REFUTED_PROBABILITY = 0.04
-# Log odds against a T1 or T1ce, when it is judged alone.
-_DOUBTFUL_LOG_ODDS = 2.5
-_REFUTED_LOG_ODDS = 4.5
+_DOUBTFUL_PROBABILITY = 0.2
+_REFUTED_PROBABILITY = 0.05
+# Log odds against a T1 or T1ce on its own. Blood that is bright without any agent is common.
+_DOUBTFUL_LOG_ODDS = {"t1": 2.5, "t1ce": 1.5}
+REFUTED_LOG_ODDS = {"t1": 4.5, "t1ce": 3.0}
 CLEAR_GAP = 0.7
 """In log odds of enhancement: two T1 scans of one patient that differ by more can be put in order."""
 
@@ -82,11 +82,11 @@ def _contrast_doubts(appearances: Mapping[str, Appearance], names: Mapping[str, 
         )
         yield _Doubt(("t1", "t1ce"), text, is_clear=True)
         return
-    if gap > CLEAR_GAP:
-        return  # a pair in the right order is surer than either scan alone
     for role, log_odds in enhancement.items():
         against = log_odds if role == "t1" else -log_odds
-        if against > _DOUBTFUL_LOG_ODDS:
+        is_clear = against > REFUTED_LOG_ODDS[role]
+        # A pair in the right order settles a mild doubt about either scan.
+        if is_clear or (against > _DOUBTFUL_LOG_ODDS[role] and gap <= CLEAR_GAP):
             seen = "a T1ce, with contrast agent" if role == "t1" else "a T1 without contrast agent"
             text = f"{names[role]} is given as {ROLE_TITLES[role]}, but looks like {seen}."
-            yield _Doubt((role,), text, is_clear=against > _REFUTED_LOG_ODDS)
+            yield _Doubt((role,), text, is_clear)
