@@ -95,7 +95,7 @@ def category_after_tilt(mask: LabelMap, axis: str, *, registered: bool) -> Categ
 def _read(folder: Path) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     masks = {}
     for path in sorted(folder.glob("*/*seg.nii.gz")):
-        image = nib.Nifti1Image.load(path)
+        image = nib.Nifti1Image.from_filename(path)
         labels = np.minimum(image.dataobj, Tissue.ENHANCING).astype(np.uint8)
         cropped = LabelMap(labels, Grid(labels.shape, image.affine)).cropped()
         masks[path.parent.name] = (cropped.data, cropped.grid.affine)

@@ -1,6 +1,6 @@
 """The connected parts of a region, as RANO measures them: across necrosis, and never across a cavity."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,7 +32,8 @@ class Focus:
     grid: Grid
     diameters: Diameters | None
     """None for a thin rim around a cavity, and for a speck."""
-    lines_cavity: bool
+    cavity: np.ndarray | None = None
+    """The one that it surrounds, on `grid`."""
 
 
 def components_of(mask: LabelMap, region: str, least_ml: float) -> Iterator[Component]:
@@ -52,7 +53,17 @@ def components_of(mask: LabelMap, region: str, least_ml: float) -> Iterator[Comp
         )
 
 
-def focus_of(component: Component, *, treated: bool) -> Focus:
+def measured_foci(components: Iterable[Component], *, treated: bool) -> list[Focus]:
+    foci = [_focus_of(component, treated=treated) for component in components]
+    # In thick slices, a cavity's roof and floor come apart from its wall.
+    walls = [focus for focus in foci if focus.cavity is not None]
+    for index, focus in enumerate(foci):
+        if focus.cavity is None and any(_touches_cavity(focus, wall) for wall in walls):
+            foci[index] = replace(focus, diameters=_nodule_diameters(focus.body, focus.grid))
+    return foci
+
+
+def _focus_of(component: Component, *, treated: bool) -> Focus:
     """A mask that does not mark necrosis leaves a hollow, which before any treatment cannot be a cavity."""
     mask = component.mask
     grid = mask.grid.upright(min(float(mask.grid.spacing_mm.min()), _FINEST_MM))
@@ -74,12 +85,21 @@ def focus_of(component: Component, *, treated: bool) -> Focus:
         necrosis = unmarked
 
     body = inside | necrosis
-    lines_cavity = _holds_cavity(span, unmarked & ~body, grid)
-    if lines_cavity:
-        diameters = diameters_within(_thicker_than(_THINNEST_NODULE_MM, body, grid), grid)
-    else:
-        diameters = diameters_across(shares, necrosis, grid)
-    return Focus(component, body, grid, diameters=diameters, lines_cavity=lines_cavity)
+    empty = unmarked & ~body
+    if _holds_cavity(span, empty, grid):
+        return Focus(component, body, grid, _nodule_diameters(body, grid), cavity=empty)
+    return Focus(component, body, grid, diameters_across(shares, necrosis, grid))
+
+
+def _nodule_diameters(body: np.ndarray, grid: Grid) -> Diameters | None:
+    return diameters_within(_thicker_than(_THINNEST_NODULE_MM, body, grid), grid)
+
+
+def _touches_cavity(focus: Focus, other: Focus) -> bool:
+    if other.cavity is None:
+        return False
+    cavity = regrid(other.cavity.view(np.uint8), other.grid, focus.grid) > 0
+    return bool(cavity.any() and cavity[ndimage.binary_dilation(focus.body)].any())
 
 
 def _span(inside: np.ndarray) -> np.ndarray:

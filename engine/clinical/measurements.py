@@ -6,7 +6,7 @@ from enum import StrEnum
 import numpy as np
 
 from engine.clinical.diameters import Diameters
-from engine.clinical.foci import Component, Focus, components_of, focus_of
+from engine.clinical.foci import Component, Focus, components_of, measured_foci
 from engine.clinical.lines import Plane, positions_of
 from engine.imaging.case import Case
 from engine.imaging.details import Treatment
@@ -164,7 +164,7 @@ def cropped_axial(mask: LabelMap) -> LabelMap:
 def foci_of(mask: LabelMap, region: str, criteria: Criteria) -> list[Focus]:
     """The measurable ones first, and then by size."""
     components = components_of(mask, region, criteria.rules.least_lesion_ml)
-    foci = [focus_of(component, treated=criteria.treated) for component in components]
+    foci = measured_foci(components, treated=criteria.treated)
     return sorted(
         foci,
         key=lambda focus: (criteria.is_measurable(focus.diameters), criteria.size(focus.diameters)),

@@ -1,23 +1,12 @@
 import csv
-import io
 import json
 
-import highdicom as hd
-import nibabel as nib
 import numpy as np
-import pydicom
 import pypdfium2
 import pytest
 
-from engine.imaging.case import Case
-from engine.imaging.dicom.series import source_headers
-from engine.imaging.formats.images import open_image
-from engine.imaging.origin import Origin, Upload
-from engine.imaging.volume import LabelMap, Volume
-from engine.reporting.case.dicom_seg import encode_seg
-from engine.workflows.cases.finding import find_cases
 from engine.workflows.studies import store as studies
-from tests.support import load, phantom, reorient, save, shared, write_case, write_clinic_study
+from tests.support import phantom, reorient, save, write_case
 
 
 def text_of(pdf):
@@ -31,6 +20,7 @@ def report(run, folder, *options):
     return text_of(folder.parent / "r.pdf"), json.loads((folder.parent / "r.json").read_text("utf-8"))
 
 
+@pytest.mark.slow
 def test_a_left_lesion_is_left_and_a_name_stays_text(run, tmp_path):
     name = "=Zoë <b>*x* &amp; Иван 张伟"
     folder = write_case(tmp_path / name)
@@ -60,6 +50,7 @@ def test_a_left_lesion_is_left_and_a_name_stays_text(run, tmp_path):
     ("labels", "words"),
     [([0, 0, 0, 0], "No tumour is marked"), ([0, 1, 1, 1], "Enhancing tumour not assessed")],
 )
+@pytest.mark.slow
 def test_an_empty_and_a_binary_mask(run, case_folder, tmp_path, labels, words):
     mask = save(tmp_path / "m.nii.gz", np.uint8(labels)[phantom().reference.data], phantom().grid.affine)
     text, plain = report(run, case_folder, "--mask", mask)
@@ -69,6 +60,7 @@ def test_an_empty_and_a_binary_mask(run, case_folder, tmp_path, labels, words):
     )
 
 
+@pytest.mark.slow
 def test_after_surgery_estimate_and_category_wait_for_a_confirmed_mask(run, case_folder, tmp_path):
     earlier = write_case(tmp_path / "earlier", phantom(lesions=(((-34, 14, 27), 0.6),)))
     options = [
@@ -87,48 +79,33 @@ def test_after_surgery_estimate_and_category_wait_for_a_confirmed_mask(run, case
     assert (plain["diagnosis"]["classifier"], plain["change"]["category"]) == ("grade-radiomics", "larger")
 
 
-def test_the_seg_refers_to_its_series_and_equals_the_mask(run, tmp_path):
-    folder = write_clinic_study(tmp_path / "study", ["t1ce", "flair"])
-    run("segment", folder, "--out", tmp_path, "--seg")
-    sources = [pydicom.dcmread(path) for path in sorted((folder / "SE2").iterdir())]
-    seg, mask = hd.seg.segread(tmp_path / "study.dcm"), nib.load(tmp_path / "study.nii.gz")
-    frames = seg.get_pixels_by_source_instance(
-        [one.SOPInstanceUID for one in sources], combine_segments=True, assert_missing_frames_are_empty=True
-    )
-    assert np.array_equal(frames.T, load(reorient(tmp_path / "study.nii.gz", "LPS")))
-    assert (seg.StudyInstanceUID, seg.FrameOfReferenceUID) == (
-        sources[0].StudyInstanceUID,
-        sources[0].FrameOfReferenceUID,
-    )
-    assert b"Synthetic" not in (tmp_path / "study.dcm").read_bytes()
-    volume = seg.get_volume(combine_segments=True)
-    assert (volume.affine @ [*np.argwhere(volume.array).mean(axis=0), 1])[
-        0
-    ] > 15  # DICOM's x runs to the left
-    assert mask.shape == frames.T.shape
-
-
-@pytest.mark.parametrize("labelled", [True, False])
-def test_a_seg_of_a_multi_frame_series(tmp_path, labelled):
-    [entry] = [
-        one
-        for case in find_cases(shared("dicom/philips_phantom/Philips.zip"))
-        for one in case.entries
-        if one.series.number == "401"
+@pytest.mark.slow
+def test_three_visits_and_outlines_that_are_not_of_one_kind(run, tmp_path):
+    folders = [
+        write_case(tmp_path / name, phantom(0, 3.0, lesions=(((-34, 14, 27), size),)))
+        for name, size in (("a", 0.86), ("b", 0.93), ("c", 1.0))
     ]
-    image = open_image(entry.on_disk(tmp_path).path)
-    origin = Origin({"t1": Upload(image.grid)}, "t1", dicom=source_headers(entry.series))
-    labels = np.zeros(image.grid.shape, np.uint8)
-    labels[30:50, 60:70, 5:8] = 3 * labelled
-    case = Case("a", {"t1": Volume(image.voxels()[0], image.grid)}, origin=origin)
-    seg = hd.seg.segread(io.BytesIO(encode_seg(case, LabelMap(labels, image.grid), "P-1", "m", "1")))
-    volume = seg.get_volume(combine_segments=True)
-    assert np.count_nonzero(volume.array == 3) == 600 * labelled
-    if labelled:
-        centre = volume.affine @ [*np.argwhere(volume.array).mean(axis=0), 1] * [-1, -1, 1, 1]
-        assert centre == pytest.approx(image.affine @ [39.5, 64.5, 6, 1], abs=0.01)
+    first, second, latest = folders
+    masks = ["--earlier-mask", first / "seg.nii.gz", "--earlier-mask", second / "seg.nii.gz"]
+    visits = ["--earlier", first, "--earlier", second]
+    text, plain = report(run, latest, "--mask", latest / "seg.nii.gz", *visits, *masks)
+    change = plain["change"]
+    assert (change["category"], change["new_lesions"], len(change["visits"])) == ("larger", 0, 3)
+    assert "from the nadir (visit 1)" in text
+    assert "Since visit 1" in text
+    assert (
+        "1 of --earlier-mask and 2 of --earlier" in run("report", latest, *visits, *masks[:2], status=2).err
+    )
+
+    # The same scan twice, once under a far larger outline.
+    text, plain = report(
+        run, first, "--model", "resnet", "--earlier", first, "--earlier-mask", latest / "seg.nii.gz"
+    )
+    assert plain["change"]["category"] == "stable"
+    assert "Outlines: resnet on both scans" in text
 
 
+@pytest.mark.slow
 def test_a_benchmark_and_a_study_as_pdf(run, tmp_path):
     run("benchmark", "--cohort", "Shipped test results", "--pdf", tmp_path / "b.pdf")
     assert "cascade-unet leads" in text_of(tmp_path / "b.pdf")

@@ -24,7 +24,7 @@ from engine.reporting.viewer_payload import GreyScan, grey_scan, tumour_centre
 
 AXIAL, CORONAL, SAGITTAL = range(3)
 _PLANE_NAMES = ("axial", "coronal", "sagittal")
-_LETTERS = ("RLAP", "RLSI", "APSI")
+_LETTERS = (tuple("RLAP"), tuple("RLSI"), tuple("APSI"))
 _ZOOM = 3
 _OPACITY = 0.4
 _COLUMNS = 4

@@ -97,6 +97,8 @@ class CaseReport:
     """The name of the model, or of the file, that the mask is from."""
     version: str | None = None
     """The model's. None for a mask that no model of ours drew as it is."""
+    is_imported: bool = False
+    """Whether another tool's model drew the mask."""
     confirmed: bool = False
     notes: tuple[Caution, ...] = ()
     """About the mask."""
@@ -151,7 +153,7 @@ class CaseReport:
             cautions.append(_SYNTHETIC)
         if self.post_operative:
             cautions.append(_AFTER_TREATMENT)
-        return [*cautions, *self.notes, *self.case.warnings]
+        return list(dict.fromkeys([*cautions, *self.notes, *self.case.warnings]))
 
     @property
     def warnings(self) -> list[str]:

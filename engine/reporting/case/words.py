@@ -39,8 +39,9 @@ def headline(report: CaseReport) -> str:
     region = report.mask.regions[0]
     total_ml = measured.volumes_ml[region]
     if not total_ml:
-        finding = "The model found no tumour." if report.version else "No tumour is marked in this outline."
-        return f"{finding} That does not rule one out."
+        if report.version or report.is_imported:
+            return "The model found no tumour. That does not rule one out."
+        return "No tumour is marked in this outline. That does not rule one out."
     if not measured.lesions:
         return f"{ml_text(total_ml)} ml is marked, but {_why_uncounted(report)}."
 
@@ -86,7 +87,7 @@ def measurement_rows(report: CaseReport) -> list[dict[str, str]]:
     absent = "none"
     if "ET" not in report.mask.regions:
         absent = _NOT_ASSESSED
-    elif any(focus.lines_cavity for focus in report.measured.foci):
+    elif any(focus.cavity is not None for focus in report.measured.foci):
         absent = "rim of a cavity"
     left_percent = round(100 * own["left_share"])
     shares = row("Left, right", "left_share", lambda share: f"{100 * share:.0f}", "% left")

@@ -10,6 +10,7 @@ from engine.clinical.visits import TimePoint, motion_between
 from engine.errors import InputError
 from engine.imaging.case import Case
 from engine.imaging.cautions import Caution, Concern
+from engine.imaging.checks.coverage import cut_off_cautions
 from engine.imaging.grid import regrid
 from engine.imaging.preprocessing.preparation import foreground
 from engine.imaging.tumour_types import TumourRules
@@ -32,6 +33,8 @@ class ReportedMask:
     model: Model | None = None
     """None for a mask that no model of ours drew as it is."""
     confirmed: bool = False
+    is_imported: bool = False
+    """Whether another tool's model drew it."""
 
 
 def range_models(model: Model | None) -> list[str]:
@@ -53,8 +56,9 @@ def build_report(case: Case, reported: ReportedMask, model_masks: Mapping[str, L
         findings=Findings(case, mask, ranged),
         source=reported.name,
         version=model.version if model else None,
+        is_imported=reported.is_imported,
         confirmed=reported.confirmed,
-        notes=tuple(_mask_cautions(case, reported)),
+        notes=(*_mask_cautions(case, reported), *cut_off_cautions(case, mask)),
         track_record=shipped_accuracy(model, case.sequences, mask.regions) if model else None,
     )
 

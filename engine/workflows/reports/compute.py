@@ -1,13 +1,16 @@
 """From a case to its report, with no database."""
 
 import importlib
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from engine.imaging.case import Case
-from engine.imaging.discovery.found import FoundCase
+from engine.imaging.checks.same_patient import check_same_patient
+from engine.imaging.discovery.found import FoundCase, mask_on_disk
+from engine.imaging.discovery.search import files_in
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.labels import Scheme
 from engine.imaging.loading.placing import with_reference
@@ -34,16 +37,20 @@ class Visit:
     case: Case
     mask_name: str | None = None
     """Set if the user gave a mask, which is then the case's reference."""
+    trust: frozenset[str] = frozenset()
+    """The checks that the user has overruled."""
 
     @classmethod
     def of(cls, case: Case, found: FoundCase, mask: Path | None, scheme: Scheme | None) -> "Visit":
+        """`mask` is a file, or a folder with a file for each label."""
         if mask is None:
-            return cls(case)
+            return cls(case, trust=found.choices.trust)
         # Beside DICOM, a file may be named after the patient.
         name = GIVEN_MASK if found.identity else mask.name
         drawn_on = found.choices.drawn_on or (case.origin.output if case.origin else None)
-        with about(case.name):
-            return cls(with_reference(case, NamedFile(mask, name), scheme, drawn_on), name)
+        with about(case.name), tempfile.TemporaryDirectory() as scratch:
+            file = mask_on_disk(files_in(mask), Path(scratch)) if mask.is_dir() else NamedFile(mask, name)
+            return cls(with_reference(case, file, scheme, drawn_on), name, found.choices.trust)
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,11 @@ def compute_report(
 ) -> CaseReport:
     """`earlier` visits are oldest first, and the first of them is the baseline."""
     case = visit.case
+    overruled = [
+        caution
+        for other in earlier or ()
+        for caution in check_same_patient(case, other.case, visit.trust | other.trust)
+    ]
     segmenter = CaseSegmenter(case)
     reported = _given(visit, request) or _segmented(segmenter, request)
     masks = {}
@@ -88,7 +100,7 @@ def compute_report(
             masks[model.name] = segmenter.segment(model).mask
     report = build_report(case, reported, masks)
     if earlier:
-        report = _with_change(report, reported, earlier, request)
+        report = _with_change(replace(report, notes=(*report.notes, *overruled)), reported, earlier, request)
     return estimate(report)
 
 

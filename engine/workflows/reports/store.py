@@ -1,5 +1,6 @@
 """The report of a stored case, from the masks and estimates that are kept. The web process reads this."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -8,7 +9,8 @@ from db import cases
 from engine.clinical.change import Change
 from engine.errors import InputError
 from engine.imaging.case import Case
-from engine.imaging.cautions import Caution
+from engine.imaging.cautions import Caution, Concern
+from engine.imaging.checks.same_patient import check_same_patient
 from engine.imaging.naming import REFERENCE
 from engine.imaging.tumour_types import plain_words
 from engine.imaging.volume import REGIONS, LabelMap
@@ -147,7 +149,11 @@ def stored_report(outline: Outline, alias: str | None = None) -> CaseReport:
     report = replace(_measured(keyed), background=_background(outline.row))
     visits = outline.visits()
     if visits and all(visit.file for visit in visits):
-        report = replace(report, change=_change(keyed, tuple(_Keyed(visit.key(), visit) for visit in visits)))
+        change = _change(keyed, tuple(_Keyed(visit.key(), visit) for visit in visits))
+        if isinstance(change, Change):
+            report = replace(report, change=change)
+        else:
+            report = replace(report, notes=(*report.notes, change))
     report = with_estimate(report, outline.diagnosis_store.outcome)
     model = outline.model
     if model and report.track_record is None and has_all_sequences(model, report.case.sequences):
@@ -177,19 +183,38 @@ def _measured(keyed: _Keyed) -> CaseReport:
 
 
 @lru_cache(maxsize=2)
-def _change(reported: _Keyed, visits: tuple[_Keyed, ...]) -> Change:
-    def loaded(outline: Outline) -> tuple[Case, ReportedMask]:
-        case = load_case(outline.row)
-        return case, _reported(outline, case)
-
+def _change(reported: _Keyed, visits: tuple[_Keyed, ...]) -> Change | Caution:
+    """The change, or else why there is none."""
     report = _measured(reported)
     *earlier, latest = (visit.outline for visit in visits)
-    return change_since(map(loaded, earlier), report, _reported(latest, report.case))
+    doubtful = []
+
+    def loaded() -> Iterator[tuple[Case, ReportedMask]]:
+        for outline in earlier:
+            case = load_case(outline.row)
+            try:
+                check_same_patient(report.case, case)
+            except InputError:  # its message names both cases, and names may be hidden
+                doubtful.append(str(outline.row.scan_date))
+            yield case, _reported(outline, case)
+
+    change = change_since(loaded(), report, _reported(latest, report.case))
+    if not doubtful:
+        return change
+    return Caution(
+        Concern.OTHER,
+        f"No change in size is given: the scan of {' and of '.join(doubtful)} seems to be mirrored, or "
+        "another patient's. Check its files, and its patient under Edit details.",
+    )
 
 
 def _reported(outline: Outline, case: Case) -> ReportedMask:
     return ReportedMask(
-        _read(outline, outline.source, case), outline.source, outline.model, outline.confirmed
+        mask=_read(outline, outline.source, case),
+        name=outline.source,
+        model=outline.model,
+        confirmed=outline.confirmed,
+        is_imported=outline.model is None and outline.source in all_models(),
     )
 
 

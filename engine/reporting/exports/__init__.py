@@ -1,0 +1,1 @@
+"""A mask in the formats that a hospital's systems read."""
