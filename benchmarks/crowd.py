@@ -20,6 +20,7 @@ from playwright.sync_api import Page
 from benchmarks.support.browser import chromium, dashboard, settle, wait_for
 from benchmarks.support.phantoms import write_phantom
 from engine.imaging.phantom import make_phantom
+from engine.workflows.benchmark.jobs import BenchmarkTask
 from engine.workflows.benchmark.selection import Selection
 from engine.workflows.cases.finding import find_cases
 from engine.workflows.cases.run import import_case
@@ -88,7 +89,7 @@ def main(browsers: int = 10, seconds: float = 120) -> None:
                 one.add_done_callback(lambda _: ready.abort())  # so that none waits for one that has failed
             with suppress(threading.BrokenBarrierError):
                 ready.wait()
-            job = jobs.submit_benchmark(Selection("synthetic"))
+            job = jobs.submit(BenchmarkTask(Selection("synthetic")))
             results = [one.result() for one in explorers]
             ran_throughout = job in [one.id for one in jobs.active_jobs()]
     changes = [change for some, _ in results for change in some]

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 
 import pandas as pd
-from engine.workflows.benchmark.charts import chart
 from plotly import graph_objects
 
 from engine.errors import InputError
@@ -12,6 +11,7 @@ from engine.imaging.tumour_types import tumour_type_of
 from engine.reporting.benchmark.methods_text import exclusions
 from engine.reporting.benchmark.standings import headline
 from engine.workflows.benchmark import store, tables
+from engine.workflows.benchmark.charts import chart
 from engine.workflows.benchmark.run import run_benchmark
 from engine.workflows.benchmark.selection import Selection
 from engine.workflows.cases.stated import Stated
@@ -102,6 +102,7 @@ def benchmark(
     region: str = "WT",
     include_seen: bool = False,
     pool_types: bool = False,
+    count_missing: bool = False,
 ) -> Benchmark:
     """Run and score models on a stored cohort, and rank them. What is stored already is used again.
 
@@ -114,6 +115,7 @@ def benchmark(
         region: "WT", "TC", "ET", "NCR", "ED", or "mean" of the first three.
         include_seen: Whether to keep patients that a compared model was trained on.
         pool_types: Whether to make one ranking of all tumour types.
+        count_missing: Whether an imported mask that was never supplied is a miss, or is left out.
 
     Example:
         result = tb.benchmark(cohort="mine", models=["cascade-unet", "resnet"])
@@ -122,7 +124,9 @@ def benchmark(
     store.require_measure(measure, region)
     Stated(tumour_type)
     wanted_type = tumour_type_of(tumour_type) if tumour_type else None
-    results = run_benchmark(Selection(cohort, models, split, wanted_type, include_seen))
+    results = run_benchmark(
+        Selection(cohort, models, split, wanted_type, include_seen, count_missing=count_missing)
+    )
     record = tables.record_of(results)
     if len(record.tumour_types) > 1 and not pool_types:
         raise InputError(

@@ -49,10 +49,10 @@ def segment_to_file(found: FoundCase, model: Model, out: MaskFolder) -> tuple[st
         for name, content in map_files(case.name, result.maps, case.output):
             save_bytes(out.folder / name, content)
     if out.with_seg:
-        from engine.reporting.case.dicom_seg import encode_seg
+        from engine.reporting.exports.dicom_seg import encode_seg
+        from engine.reporting.exports.dicom_source import Author, DicomSource
 
-        patient = case.details.patient or case.name
-        save_bytes(out.seg_path(case.name), encode_seg(case, result.mask, patient, *model.key))
+        save_bytes(out.seg_path(case.name), encode_seg(DicomSource(case), result.mask, Author(*model.key)))
     volumes = ", ".join(f"{region} {ml:.1f} ml" for region, ml in result.mask.volumes_ml().items())
     summary = f"{volumes}{unassessed_note(result.mask.regions)} (from {titles(result.sequences)})"
     return summary, (*case.warnings, *cut_off_cautions(case, result.mask))
