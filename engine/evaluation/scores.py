@@ -48,7 +48,9 @@ def score_mask(
         )
         values: dict[str, float] = {}
         for scorer in SCORERS.values():
-            values |= {name: value for name, value in scorer.score(pair).items() if np.isfinite(value)}
+            for name, value in scorer.score(pair).items():
+                if np.isfinite(value):
+                    values[name] = np.asarray(value).item()  # NumPy's numbers cannot be stored as JSON
         return Scores(values, pair.lesions)
 
     wanted = reference.structures if with_tissues else reference.regions

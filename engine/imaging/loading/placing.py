@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 from engine.errors import InputError
 from engine.imaging.case import Case
@@ -21,7 +20,7 @@ from engine.imaging.origin import Upload
 from engine.imaging.volume import LabelMap
 
 _SAME_PLACE_MM = 0.1
-_MOST_UNASKED_MM = 5.0
+_MOST_UNASKED_MM = 2.0
 
 
 def with_reference(
@@ -98,50 +97,36 @@ def _moved_with(given: GivenMask, role: str, upload: Upload, grid: Grid) -> Give
 def _on_likeliest_series(given: GivenMask, case: Case, fitting: Mapping[str, Upload]) -> GivenMask:
     """For a mask on a grid that several series share. The head may have moved between them."""
     apart_mm = _most_apart_mm(given.mask, list(fitting.values()))
-    if apart_mm <= _SAME_PLACE_MM:
-        role = next(iter(fitting))
-        return _moved_with(given, role, fitting[role], case.grid)
     moved = f"{given.name} fits the grids of {titles(fitting)}, and the head moved between them"
+    usual = ("t1ce", "t1", "flair", "t2")
+    if given.mask.regions == ("WT",):
+        usual = ("flair", "t2", "t1ce", "t1")
+    role = min(fitting, key=usual.index)
     if apart_mm > _MOST_UNASKED_MM:
-        raise InputError(f"{moved}. Say which it was drawn on (--use drawn-on={next(iter(fitting))}).")
-    placements = {role: _moved_with(given, role, upload, case.grid) for role, upload in fitting.items()}
-    best = max(placements, key=lambda role: _edge_contrast(placements[role].mask, case))
+        raise InputError(f"{moved}. Say which it was drawn on (--use drawn-on={role}).")
+    placed = _moved_with(given, role, fitting[role], case.grid)
+    if apart_mm <= _SAME_PLACE_MM:
+        return placed
     text = (
-        f"{moved} by {apart_mm:.1f} mm at the tumour. It is taken as drawn on {ROLE_TITLES[best]}, "
-        "where its edge fits the scans best (--use drawn-on=SEQUENCE)."
+        f"{moved} by {apart_mm:.1f} mm at the tumour. It is taken as drawn on {ROLE_TITLES[role]}, "
+        "as such masks usually are (--use drawn-on=SEQUENCE)."
     )
-    return replace(placements[best], warnings=(*given.warnings, Caution(Concern.GEOMETRY, text)))
+    return replace(placed, warnings=(*given.warnings, Caution(Concern.GEOMETRY, text)))
 
 
 def _most_apart_mm(mask: LabelMap, uploads: list[Upload]) -> float:
     """The mean distance between a labelled voxel's places, for the two series that differ most."""
-    indices = np.argwhere(mask.cropped().data)
+    cropped = mask.cropped()
+    indices = np.argwhere(cropped.data)
     if not indices.size:
         return 0.0
     sample = indices[:: 1 + len(indices) // 1000]
-    points = mask.cropped().grid.affine @ np.column_stack([sample, np.ones(len(sample))]).T
+    points = cropped.grid.affine @ np.column_stack([sample, np.ones(len(sample))]).T
     return max(
         float(np.linalg.norm((first.motion - second.motion) @ points, axis=0).mean())
         for first in uploads
         for second in uploads
     )
-
-
-def _edge_contrast(mask: LabelMap, case: Case) -> float:
-    """How much the scans differ between just inside and just outside the mask, in standard deviations."""
-    box = bounding_box(mask.data, margin=3)
-    if box is None:
-        return 0.0
-    inside = mask.data[box] != 0
-    inner_rim = inside & ~ndimage.binary_erosion(inside, iterations=2)
-    outer_rim = ndimage.binary_dilation(inside, iterations=2) & ~inside
-    contrast = 0.0
-    for scan in case.sequences.values():
-        values = scan.data[box]
-        spread = values[inner_rim | outer_rim].std()
-        if spread and outer_rim.any():
-            contrast += ((values[inner_rim].mean() - values[outer_rim].mean()) / spread) ** 2
-    return float(np.sqrt(contrast))
 
 
 def _check_inside_brain(case: Case, given: GivenMask) -> tuple[Caution, ...]:

@@ -83,21 +83,6 @@ def score_pairs(pairs: Sequence[MaskPair], options: ScoreOptions, progress: Prog
     return table
 
 
-def score_pair(
-    pair: MaskPair, rules: str, scheme: Scheme | None, prediction_scheme: Scheme | None, *, with_tissues: bool
-) -> tuple[list[dict[str, Any]], list[str]]:
-    options = ScoreOptions(
-        rules=lesion_rules(rules),
-        scheme=scheme,
-        prediction_scheme=prediction_scheme,
-        with_tissues=with_tissues,
-    )
-    table = score_pairs([pair], options)
-    if table.problems:
-        raise InputError(table.problems[0])
-    return table.rows, table.notes
-
-
 @dataclass(frozen=True)
 class _Attempt:
     verdicts: Sequence[Verdict | None]

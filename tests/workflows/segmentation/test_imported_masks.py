@@ -71,3 +71,40 @@ def test_a_mask_of_another_grid_is_refused_and_the_old_one_kept(tmp_path):
     with pytest.raises(InputError, match=r"train-case: mask\.nii\.gz is on a different grid"):
         add(tmp_path, row, TRUTH.data, np.eye(4))
     assert comparing.stored_results(row)["reader-2"] == kept
+
+
+def import_folder(run, folder, values_by_case, *options, status=0):
+    for seed, (case, values) in enumerate(values_by_case.items()):
+        save(
+            folder / f"{case}.nii.gz", np.uint8(values)[phantom(seed, 4.0).reference.data], TRUTH.grid.affine
+        )
+    return run("import-masks", folder, "--name", "reader", "--cohort", "phantoms", *options, status=status)
+
+
+def test_a_second_import_says_what_it_replaced_and_keeps_the_declaration(tmp_path, run):
+    store_phantoms(tmp_path)
+    first = import_folder(run, tmp_path / "out", {"train-case": (0, 1, 2, 3)}, "--saw-patients", "no")
+    assert "Replaced" not in first.out
+    both = {"train-case": (0, 1, 2, 4), "val-case": (0, 1, 2, 4)}
+    assert "Would replace" in import_folder(run, tmp_path / "out", both, "--dry-run").out
+    assert "Replaced 1 mask that 'reader' had: train-case." in import_folder(run, tmp_path / "out", both).out
+    assert imported_masks.masks_by_cohort("reader") == {"phantoms": {False: 1, None: 1}}
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "stored"),
+    [
+        ([(0, 1, 2, 3), (0, 1, 2, 3), (0, 1, 2, 0)], ["--labels", "brats2021"], 0),
+        ([(0, 1, 2, 0), (0, 1, 2, 0), (0, 1, 2, 3)], ["--labels", "brats2021"], 0),
+        ([(0, 2, 1, 3), (0, 2, 1, 3), (0, 1, 1, 1)], [], 0),
+        ([(0, 1, 2, 3), (0, 1, 2, 3), (0, 1, 2, 7)], [], 2),
+    ],
+)
+def test_a_scheme_that_masks_refuse_stores_nothing_but_a_stray_label_fails_alone(
+    tmp_path, run, values, options, stored
+):
+    rows = store_phantoms(tmp_path, "train", "val", "test")
+    by_case = dict(zip((row.name for row in rows), values, strict=True))
+    output = import_folder(run, tmp_path / "out", by_case, *options, status=2)
+    assert len(imported_masks.declarations_of("reader", ["phantoms"])) == stored
+    assert ("Nothing was stored" in output.err) == (stored == 0)
