@@ -27,8 +27,6 @@ from unittest import mock
 
 import psutil
 import typer
-from engine.workflows.uploads.jobs import UploadTask
-from engine.workflows.uploads.staging import Staging
 
 from benchmarks.degrading import PATIENT, write_study
 from benchmarks.support.browser import dashboard
@@ -48,6 +46,8 @@ from engine.workflows.jobs import queue as jobs
 from engine.workflows.segmentation.jobs import SegmentationTask
 from engine.workflows.training.jobs import submit_run
 from engine.workflows.training.store import TrainingRequest
+from engine.workflows.uploads.jobs import UploadTask
+from engine.workflows.uploads.staging import Staging
 
 MODEL = "unet-2d"
 TINY = {"widths": [8] * 5, "patch": [1, 48, 48], "recipe.batch": 3, "recipe.epochs": 4, "recipe.rounds": 2}
@@ -93,10 +93,11 @@ class Trials:
 
     def survives(self, kind: str, victim: str, share: float, sent: signal.Signals = signal.SIGKILL) -> bool:
         """Whether there was still something to kill at this share of the work. It raises at a fault."""
-        key = (kind, "server" if victim == "worker" else victim)
-        if key not in self._undisturbed:
-            self._undisturbed[key] = self._round(kind, victim, None, sent)
-        expected = self._undisturbed[key]
+        # A job must store what the command does, except that the command segments into files.
+        runner = "server" if kind == "segment" and victim != "command" else "command"
+        if (kind, runner) not in self._undisturbed:
+            self._undisturbed[kind, runner] = self._round(kind, runner, None, sent)
+        expected = self._undisturbed[kind, runner]
         found = self._round(kind, victim, share * expected.seconds, sent)
         if found.outcome != expected.outcome:
             raise RuntimeError(

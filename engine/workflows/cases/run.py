@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from db import cases, predictions
 from db.cases import CaseEdit
@@ -39,14 +38,13 @@ from engine.workflows.cases.writing import (
     ScanFile,
     add_case,
     add_case_mask,
-    add_synthetic_case,
+    encode_scan,
     find_case_mask,
     has_corrected_reference,
     is_about_reference,
     replace_reference,
     set_warnings,
 )
-from engine.workflows.cases.writing import encode_scan as encode_scan
 from engine.workflows.models.catalogue import CaseMaskKind
 from engine.workflows.progress import Progress, silent
 
@@ -70,19 +68,6 @@ class _Upload:
 
 def import_case(found: FoundCase, cohort: str, scheme: Scheme | None = None) -> StoredCase:
     return import_found(found, cohort, scheme).row
-
-
-def import_and_load(*arguments: Any) -> tuple[StoredCase, Case]:
-    imported = import_found(*arguments)
-    return imported.row, imported.case
-
-
-def new_row(case: Case, cohort: str, digest: str, *, synthetic: bool) -> StoredCase:
-    return add_synthetic_case(case, cohort)
-
-
-def store_case(row: StoredCase, *_: Any) -> StoredCase:
-    return row
 
 
 def import_found(

@@ -1,6 +1,5 @@
 """The user's stored cases: listing, reading, editing and moving them."""
 
-import datetime
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -61,27 +60,8 @@ def get_case(case_id: int) -> StoredCase:
     raise InputError(f"Case {case_id} is not stored here. It may have been deleted.")
 
 
-def delete_case(case_id: int) -> None:
-    cases.remove([case_id])
-
-
 def confirm_mask(case_id: int, file: str | None) -> None:
     cases.set_columns(case_id, confirmed_mask=file)
-
-
-def set_details(
-    row: StoredCase, patient: str, scan_date: datetime.date | None, tumour_type: str, treatment_status: str
-) -> None:
-    """Saves those that differ from `row`, as a form showed it."""
-    typed = {
-        "patient": patient,
-        "scan_date": scan_date,
-        "tumour_type": tumour_type or None,
-        "treatment_status": treatment_status or None,
-    }
-    edit_details(
-        [row.id], **{column: value for column, value in typed.items() if value != getattr(row, column)}
-    )
 
 
 def edit_details(case_ids: Collection[int], **details: Any) -> None:

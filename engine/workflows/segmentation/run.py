@@ -54,10 +54,11 @@ def ensure_scores(row: StoredCase, reference: LabelMap | None) -> None:
 
 
 def keep_mask(
-    row: StoredCase, case: Case | LabelMap | None, model: str, mask: LabelMap, saw_case: bool | None
+    row: StoredCase, reference: Case | LabelMap | None, model: str, mask: LabelMap, saw_case: bool | None
 ) -> str:
     """Stores an imported mask in place of its model's last, and gives its file."""
-    reference = case.reference if isinstance(case, Case) else case
+    if isinstance(reference, Case):
+        reference = reference.reference
     prediction = mask_row(row, (model, predictions.IMPORTED), mask)
     prediction.scores, prediction.lesions = _score_rows(row, reference, mask, {})
     prediction.saw_case = saw_case

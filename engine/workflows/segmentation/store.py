@@ -13,8 +13,7 @@ from engine.imaging.formats.masks import encode_mask
 from engine.imaging.origin import Upload
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.volume import REGIONS, LabelMap, Volume
-from engine.reporting.case.comparison import SCORE_COLUMNS, ModelResult, result_rows, volumes_caption
-from engine.reporting.tables import to_csv
+from engine.reporting.case.comparison import SCORE_COLUMNS, ModelResult, volumes_caption
 from engine.reporting.viewer_payload import Pane, viewer_payload
 from engine.workflows.cases.damage import READ_ERRORS, damage_error, damage_message
 from engine.workflows.cases.patients import seen_by
@@ -127,11 +126,6 @@ def correction_payload(row: StoredCase, file: str | None, identity: str) -> byte
     mask = load_mask(row, file) if file else assessable(LabelMap.blank(case.grid), case)
     panes = [Pane("Mask", caption=volumes_caption(mask.volumes_ml()), mask=mask), Pane("Scan")]
     return viewer_payload(case, panes, identity=identity, synthetic=row.synthetic, for_drawing=True)
-
-
-def comparison_csv(row: StoredCase, results: Sequence[ModelResult]) -> str:
-    rows = result_rows(results, row.reference_volumes_ml)
-    return to_csv([{"case": row.name, "synthetic": row.synthetic, **values} for values in rows])
 
 
 def mask_bytes(row: StoredCase, result: ModelResult) -> bytes:

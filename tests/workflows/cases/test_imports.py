@@ -54,7 +54,7 @@ def test_a_dicom_case_keeps_its_edits_and_its_tables_details(tmp_path):
     folder = write_study(tmp_path / "study", {"flair": case.sequences["flair"]})
     (tmp_path / "cases.csv").write_text("case,patient\nstudy,from-the-table\n")
     row = import_folder(folder).row
-    store.set_details(row, row.patient, datetime.date(2020, 2, 2), "", "")
+    store.edit_details([row.id], scan_date=datetime.date(2020, 2, 2))
     (tmp_path / "cases.csv").unlink()
     save(folder / "seg.nii.gz", case.reference.data, case.grid.affine)
     again = import_folder(folder)
