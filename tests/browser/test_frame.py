@@ -5,10 +5,15 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.support.browser import dashboard, settle, wait_for_panes
+from benchmarks.support.browser import LONG_WAIT_MS, settle, wait_for_panes
+from engine.features.registry import FeatureRequest
+from engine.workflows.features.jobs import FeatureTask
 from engine.workflows.jobs import queue as jobs
+from engine.workflows.progress import silent
 from engine.workflows.segmentation.jobs import SegmentationTask
-from tests.browser.actions import click, go_to, pick
+from pages.widgets.address import PAGES
+from tests.browser.actions import click, download, go_to, pick
+from tests.browser.servers import home_with_server
 from tests.support import phantom, store_mask, store_phantom
 
 NAMES = ("Quill_Ada", "Quill Ben", "Quill-Cy")
@@ -17,26 +22,23 @@ NAMES = ("Quill_Ada", "Quill Ben", "Quill-Cy")
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("frame")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TUMORBOARD_HOME", str(folder / "home"))
-        patch.setenv("TUMORBOARD_WARM_UP", "0")
-        patch.setenv("TUMORBOARD_PROCESSES", "0")
+
+    def fill():
         for seed, name in enumerate(NAMES):
-            row = store_phantom(
-                folder, name, seed, patient=f"Quill{seed}", attributes={"mrn": f"Quill{seed}x"}
-            )
+            details = {"patient": f"Quill{seed}", "attributes": {"mrn": f"Quill{seed}x"}}
+            row = store_phantom(folder, name, seed, **details)
             for model, other in (("exact", seed), ("rough", seed + 1)):
                 store_mask(row, model, phantom(other, 4.0).reference.data, saw_case=False)
         store_phantom(folder / "again", "Quill-Twin", 0, cohort="others")
-        with dashboard(folder / "home") as (url, _):
-            yield url, folder / "home"
+
+    with home_with_server(folder / "home", fill) as served:
+        yield served
 
 
 @pytest.fixture
 def address(served, home, monkeypatch):
-    url, served_home = served
-    monkeypatch.setenv("TUMORBOARD_HOME", str(served_home))
-    return url
+    monkeypatch.setenv("TUMORBOARD_HOME", str(served.home))
+    return served.address
 
 
 def test_an_address_that_names_nothing_shows_nothing_in_its_place(page, address):
@@ -102,3 +104,60 @@ def test_hidden_names_stay_hidden_on_every_page(page, address, tmp_path):
     expect(page.get_by_role("note").first).to_contain_text("Case 1 has the same scans as Case 4")
     page.reload()
     expect(page.get_by_role("note").first).to_contain_text("Case 1 has the same scans as Case 4")
+
+    # All that a page shows, down to a table's cells and a menu's options, comes by its socket.
+    received = []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: received.append(frame)))
+    FeatureTask(FeatureRequest("radiomics", sequences=["flair"]), None, [1, 2, 3], False).run(silent)
+    jobs.cancel_job(jobs.submit(SegmentationTask(1, ["exact"])))
+    selections = {
+        "Compare": "case=1",
+        "Correct": "case=1&mask=exact",
+        "Present": "case=1&mask=exact&list=1&list=2",
+        "Benchmark": "cohort=phantoms&model=exact&model=rough",
+        "Supervoxels": "case=all+of+phantoms",
+        "Features": "case=all+of+phantoms&set=radiomics&sequence=flair",
+    }
+    leaks = []
+    visited = []
+    for title in PAGES:
+        page.goto(f"{address}/{title.lower()}?{selections.get(title, '')}")
+        expect(page.locator(".lead")).to_be_visible(timeout=LONG_WAIT_MS)
+        for view in each_view(page):
+            expect(page.get_by_test_id("stException")).to_have_count(0)
+            leaks += [(title, view, found) for frame in received for found in names_in(frame)]
+            received.clear()
+            visited.append((title, view))
+        if title == "Compare":
+            assert download(page, "Mask of exact", tmp_path).name == "Case_1_exact.nii.gz"
+            table = download(page, "Download table", tmp_path)
+            assert (table.name, "Quill" in table.read_text()) == ("Case_1.csv", False)
+    click(page, "Jobs")
+    expect(page.locator(".job").first).to_contain_text("(Case 1)")
+    assert leaks + [found for frame in received for found in names_in(frame)] == []
+    assert {("Benchmark", "Worst cases"), ("Diagnosis", "Diagnose a case")} <= set(visited)
+
+    page.keyboard.press("Escape")
+    go_to(page, "Present")
+    expect(page).to_have_url(re.compile("list=1&list=2"))
+    page.get_by_text("Hide names").click()
+    expect(page.get_by_text("Quill_Ada").first).to_be_visible()
+    assert any(map(names_in, received))
+
+
+def names_in(frame):
+    return re.findall(rb".{0,30}Quill.{0,30}", frame, re.DOTALL)
+
+
+def each_view(page):
+    settle(page)
+    yield "first"
+    views = page.locator(".st-key-address-view")
+    if views.count():
+        expect(views.get_by_role("radio").first).to_be_visible()
+    for choice in views.get_by_role("radio").all()[1:]:
+        address_before = page.url
+        choice.click()
+        expect(page).not_to_have_url(address_before)
+        settle(page)
+        yield choice.inner_text()

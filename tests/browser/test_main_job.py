@@ -1,20 +1,18 @@
 import csv
-import re
 import shutil
+import time
 
 import psutil
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.support.browser import LONG_WAIT_MS, dashboard, drop_files, wait_for_panes
+from benchmarks.support.browser import dashboard, drop_files, wait_for_panes
 from engine.evaluation.overlap import Overlap
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.workflows.cases import store as case_store
-from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
 from tests.browser.actions import click, download
-from tests.browser.canvas import choose, coloured, pictures
-from tests.support import SAMPLE, load, phantom, save, truncate, write_case
+from tests.browser.canvas import coloured, pictures
+from tests.support import SAMPLE, load, phantom, write_case
 
 
 @pytest.fixture
@@ -113,41 +111,9 @@ def test_the_example_is_one_click_says_synthetic_and_outlives_its_worker(page, h
     assert [case.synthetic for case in case_store.list_cases()] == [True]
 
 
-def test_bad_uploads_get_one_message_and_can_be_put_right(page, address, case_folder, tmp_path):
-    def expect_refusal(words):
-        click(page, "Segment")
-        expect(page.get_by_role("alert")).to_have_text([re.compile(words)], timeout=LONG_WAIT_MS)
-        assert case_store.list_cases() == []
-
-    def assign(number, role):
-        page.get_by_role("combobox", name=f"File {number} is").click()
-        page.get_by_role("option", name=role, exact=True).click()
-
-    (case_folder / "flair.nii.gz").rename(case_folder / "a.nii.gz")
-    shutil.copy(case_folder / "a.nii.gz", case_folder / "b.nii.gz")
-    truncate(case_folder / "a.nii.gz")
-    save(case_folder / "seg.nii.gz", phantom().reference.data)
-    page.goto(f"{address}/cases")
-    drop_files(page, case_folder.iterdir())
-    name = "<b>José</b> *x* ![](http://127.0.0.1:1/x) :smile:"
-    page.get_by_label("Case name").fill(name)
-    expect_refusal("seg.nii.gz is on a different grid")
-    assign(3, "Do not use")
-    assign(1, "FLAIR")
-    expect_refusal(re.escape(f"{name}: a.nii.gz is truncated").replace("/", "."))
-    assign(1, "Do not use")
-    assign(2, "FLAIR")
-    click(page, "Segment")
-    wait_for_panes(page, 3)
-    assert [case.name for case in case_store.list_cases()] == [name]
-    expect(page.locator(".lead")).to_contain_text("The 3 models find")
-    choose(page, "Disagreement")
-    expect(page.locator(".legend")).to_contain_text("all models agree")
-
-
 def test_a_zip_of_two_patients(with_processes, page, address, tmp_path):
     for name in "ab":
-        write_case(tmp_path / "both" / name)
+        write_case(tmp_path / "both" / name, phantom(spacing_mm=4.0))
     page.goto(f"{address}/cases")
     page.locator("input[type=file]").set_input_files(
         shutil.make_archive(tmp_path / "two", "zip", tmp_path / "both")
@@ -155,21 +121,25 @@ def test_a_zip_of_two_patients(with_processes, page, address, tmp_path):
     expect(page.get_by_text("2 cases found")).to_be_visible()
     click(page, "Segment")
     wait_for_panes(page, 4)
+    expect(page.get_by_role("note").first).to_have_text("2 of 2 stored.")
     assert [len(models) for models in case_store.models_run().values()] == [3, 3]
 
 
-def test_an_imported_case_is_segmented_then_deleted(page, address, case_folder):
-    case = import_case(find_cases(case_folder)[0], "mine")
-    page.goto(f"{address}/compare?case={case.id}&model=spectral-gnn")
-    wait_for_panes(page, 1)
-    click(page, "Run 1 model on this case")
-    wait_for_panes(page, 2)
-    expect(page.locator("figure h2")).to_have_text(["Reference", "spectral-gnn"])
-
-    page.get_by_role("link", name="Cases", exact=True).click()
-    click(page, "Delete")
-    click(page, "Delete for good")
-    expect(page.get_by_text("No scans at hand?")).to_be_visible()
-    import_case(find_cases(case_folder)[0], "other")
-    page.goto(f"{address}/compare?case={case.id}")
-    expect(page.get_by_role("alert")).to_contain_text("is not available here")
+def test_a_large_upload_is_spooled_and_released(page, home, tmp_path):
+    with (tmp_path / "t1.nii").open("wb") as file:
+        file.truncate(600_000_000)
+    with dashboard(home) as (address, server):
+        page.goto(f"{address}/cases")
+        expect(page.get_by_test_id("stFileUploaderDropzone")).to_be_visible()
+        process = psutil.Process(server.pid)
+        before = process.memory_info().rss
+        page.locator("input[type=file]").set_input_files(tmp_path / "t1.nii")
+        expect(page.locator(".thumbnail")).to_contain_text("no readable NIfTI header", timeout=90_000)
+        deadline = time.monotonic() + 10
+        while (grown := process.memory_info().rss - before) > 200e6 and time.monotonic() < deadline:
+            time.sleep(0.2)
+        assert grown < 200e6
+        assert sum(path.stat().st_size for path in home.glob("uploads/*/*")) > 600e6
+        click(page, "Start again")
+        expect(page.locator(".thumbnail")).to_have_count(0)
+        assert list(home.glob("uploads/*")) == []

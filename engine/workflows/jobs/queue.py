@@ -209,7 +209,6 @@ def _start_worker(lane: Lane) -> subprocess.Popen[bytes]:
 
 
 # What follows goes once its callers submit tasks.
-INTERACTIVE, BATCH, TRAINING = Lane
 
 
 def _old(kind: str, **arguments: Any) -> int:
@@ -220,28 +219,8 @@ def _from(module: str) -> Any:
     return __import__(f"engine.workflows.{module}", fromlist=["_"])
 
 
-def submit_upload(staging: Any, found: Any, corrected: Any, cohort: str, models: Any, labels: Any) -> int:
-    task = _from("uploads.jobs").UploadTask
-    return submit(task.of(staging, found, corrected, cohort=cohort, models=models, labels=labels))
-
-
-def submit_masks(*arguments: Any) -> int:
-    return submit(_from("segmentation.mask_jobs").MaskImportTask.of(*arguments))
-
-
 def submit_benchmark(selection: Any) -> int:
     return _old("benchmark", selection=selection)
-
-
-def submit_cuts(kind: str, case_ids: Any, cuts: Any) -> int:
-    return _old("supervoxels", result_kind=kind, case_ids=case_ids, cuts=cuts)
-
-
-def submit_features(store: Any, case_ids: Any, *, with_pictures: bool) -> int:
-    model = store.model and store.model.name
-    return _old(
-        "features", request=store.request, model=model, case_ids=case_ids, with_pictures=with_pictures
-    )
 
 
 def submit_study(request: Any, table: bytes | None) -> int:
@@ -249,50 +228,6 @@ def submit_study(request: Any, table: bytes | None) -> int:
     return _old("study", request=request, staging=staging)
 
 
-def submit_diagnosis(case_id: int, segmenter: str | None) -> int:
-    return _old("diagnosis", case_id=case_id, segmenter=segmenter)
-
-
 def submit_table_diagnosis(classifier: str, name: str, table: bytes) -> int:
     staging = _from("jobs.task").stage_table(table)
     return _old("table_diagnosis", classifier=classifier, name=name, staging=staging)
-
-
-def submit_run(*arguments: Any) -> int:
-    return int(_from("training.jobs").submit_run(*arguments))
-
-
-def run_name(job: Any) -> str:
-    return str(job.task.request.model_name)
-
-
-def submit_segmentation(case_id: int, models: Any) -> int:
-    return _old("segment", case_id=case_id, models=models)
-
-
-def submit_presentation(case_id: int, source: str) -> int:
-    return _old("present", case_id=case_id, source=source)
-
-
-def submit_scribble(case_id: int, start: str | None, strokes: Any, header: Any) -> int:
-    return _old("scribble", case_id=case_id, start=start, strokes=strokes, header=header)
-
-
-def ask_for_scribble(*arguments: Any) -> bytes:
-    return bytes(__import__("base64").b64decode(wait_for(submit_scribble(*arguments))["payload"]))
-
-
-def submit_correction(case_id: int, start: str | None, strokes: Any, *, as_reference: bool) -> int:
-    return _old("correction", case_id=case_id, start=start, strokes=strokes, as_reference=as_reference)
-
-
-def wait_for(job_id: int) -> dict[str, Any]:
-    return _wait(job_id).result
-
-
-def submit_example() -> int:
-    return _old("example")
-
-
-def is_active(job: Job) -> bool:
-    return job.is_active

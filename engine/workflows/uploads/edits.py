@@ -56,7 +56,7 @@ def carried_over(
     """Return the edits for the cases `after` a new drop, from those of the cases `before` it."""
     position_of = {key: position for position, case in enumerate(before) for key in entry_keys(case)}
     roles = {key: role for old in edits for key, role in old.roles.items()}
-    taken = set()
+    taken: set[int] = set()
     carried = []
     for case in after:
         keys = entry_keys(case)

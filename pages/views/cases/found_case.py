@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -118,7 +119,8 @@ class CaseForm:
         key = self._key(field)
 
         def choose() -> None:
-            self._edits.choices = replace(self._edits.choices, **{field: st.session_state[key] or None})
+            change: dict[str, Any] = {field: st.session_state[key] or None}
+            self._edits.choices = replace(self._edits.choices, **change)
 
         st.session_state[key] = getattr(self._edits.choices, field) or _NONE
         st.selectbox(

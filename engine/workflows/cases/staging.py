@@ -1,1 +1,0 @@
-from engine.workflows.uploads.staging import Staging as Staging
