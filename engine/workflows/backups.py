@@ -37,6 +37,7 @@ def back_up(path: Path, progress: Progress = silent) -> Backup:
     if path.exists():
         raise InputError(f"{path} exists already. Choose a new name.")
     path.parent.mkdir(parents=True, exist_ok=True)
+    cases.settle_marked_folders()
     damaged, messages = _find_damage(part_of(progress, 0, 2))
     if problem := secret_problem():
         damaged |= {SECRET_FILE}

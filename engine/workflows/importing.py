@@ -6,6 +6,7 @@ from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
+from db import cases
 from engine.errors import InputError
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.discovery.search import members_at
@@ -38,6 +39,7 @@ def import_all(
 ) -> Iterator[ImportOutcome]:
     """Gives each case's outcome as it comes. A bad case fails alone."""
     require_name("cohort", cohort)
+    cases.settle_marked_folders()
     work = partial(_import_one, cohort=cohort, scheme=scheme)
     for case, outcome in spread(work, found, attrgetter("name"), "Importing", progress):
         yield ImportOutcome(case.name, error=str(outcome)) if isinstance(outcome, InputError) else outcome
