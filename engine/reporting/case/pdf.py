@@ -47,9 +47,14 @@ def _parts_of(report: CaseReport) -> list[Any]:
         )
         parts += [text(title, "heading"), table(rows)]
     for section in words.sections(report):
-        parts += [text(section.title, "heading"), text(section.answer, "answer"), *map(text, section.details)]
+        paragraphs = [
+            text(section.title, "heading"),
+            text(section.answer, "answer"),
+            *map(text, section.details),
+        ]
         if section.small_print:
-            parts.append(text(" ".join(section.small_print), "small"))
+            paragraphs.append(text(" ".join(section.small_print), "small"))
+        parts.append(KeepTogether(paragraphs))
     if report.change and report.change.region:
         parts.append(_timeline(report, report.change, pictures))
     return parts

@@ -118,7 +118,8 @@ class DicomSource:
 
 def dataset(**attributes: Any) -> pydicom.Dataset:
     made = pydicom.Dataset()
-    made.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(made, keyword, value)
     return made
 
 

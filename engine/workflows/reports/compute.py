@@ -50,7 +50,8 @@ class Visit:
         drawn_on = found.choices.drawn_on or (case.origin.output if case.origin else None)
         with about(case.name), tempfile.TemporaryDirectory() as scratch:
             file = mask_on_disk(files_in(mask), Path(scratch)) if mask.is_dir() else NamedFile(mask, name)
-            return cls(with_reference(case, file, scheme, drawn_on), name, found.choices.trust)
+            case = with_reference(case, file, scheme, drawn_on, trust=found.choices.trust)
+        return cls(case, name, found.choices.trust)
 
 
 @dataclass(frozen=True)
