@@ -17,14 +17,14 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from engine.classifiers.estimators import GRIDS, new_estimator
+from engine.classifiers.fitting.estimators import KINDS, new_estimator
+from engine.classifiers.fitting.selection import selections
 from engine.classifiers.plans import INNER_FOLDS, OUTER_FOLDS, Plan, Samples
-from engine.classifiers.selection import selections
 from engine.evaluation.splits import patient_folds
 from engine.reporting.studies.tables import study_headline
+from engine.workflows.studies.compute import compute_study
 from engine.workflows.studies.request import StudyRequest
-from engine.workflows.studies.run import run_study
-from engine.workflows.studies.table_subjects import table_subjects
+from engine.workflows.studies.subjects.table import table_subjects
 
 
 class Selector(TransformerMixin, BaseEstimator):
@@ -49,21 +49,24 @@ def peer_fold(training: Samples, test: Samples) -> None:
                 Selector(selector),
                 new_estimator(classifier, 0),
             )
-            grid = [{f"last__{key}": [value] for key, value in one.items()} for one in GRIDS[classifier]]
+            grid = [
+                {f"last__{key}": [value] for key, value in setting.items()}
+                for setting in KINDS[classifier].grid
+            ]
             pipeline = Pipeline(list(zip(("fill", "scale", "select", "last"), steps, strict=True)))
             search = GridSearchCV(pipeline, grid, scoring="roc_auc", cv=inner, n_jobs=-1, error_score="raise")
             search.fit(training.values, training.labels).predict(test.values)
 
 
 def main(table: Path, target: str, folds: int = OUTER_FOLDS) -> None:
-    request, started = StudyRequest(target, table=str(table)), time.perf_counter()
-    _, study = run_study(request)
-    ours, samples = time.perf_counter() - started, table_subjects(request).samples
+    request = StudyRequest(target, table=str(table))
+    started = time.perf_counter()
+    study = compute_study(request)
+    ours = time.perf_counter() - started
+    samples = table_subjects(request).samples
     print(f"{ours:.0f} s: {study_headline(study)}", flush=True)
-    outer, started = (
-        patient_folds(samples.patients.tolist(), samples.labels, OUTER_FOLDS, 0),
-        time.perf_counter(),
-    )
+    outer = patient_folds(samples.patients.tolist(), samples.labels, OUTER_FOLDS, 0)
+    started = time.perf_counter()
     for fold in range(folds):
         peer_fold(samples.rows(outer != fold), samples.rows(outer == fold))
     theirs = (time.perf_counter() - started) * OUTER_FOLDS / folds

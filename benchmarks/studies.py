@@ -4,16 +4,21 @@ TABLES is the folder of the two published feature tables. The cohorts `gliomas` 
 imported. With --ship it writes the studies, and the classifiers that are saved from them.
 """
 
+import shutil
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import typer
 
+from db.files import home
 from engine.classifiers.records import Study
 from engine.reporting.studies.tables import study_headline
-from engine.workflows.diagnosis.saved_classifiers import SHIPPED_CLASSIFIERS, card_of, write_classifier
+from engine.workflows.diagnosis.saved_classifiers import SHIPPED_CLASSIFIERS, seen_in
+from engine.workflows.diagnosis.saving import card_of, write_classifier
 from engine.workflows.models.runnable import is_shipped, runnable_models
+from engine.workflows.models.seen import SEEN_FOLDER, SHIPPED_RECORDS, remember_patients
+from engine.workflows.studies.forgetting import keep_patients
 from engine.workflows.studies.request import StudyRequest
 from engine.workflows.studies.run import run_study
 from engine.workflows.studies.store import SHIPPED_STUDIES, SHIPPED_TITLES, encode_study
@@ -46,48 +51,53 @@ def requests(tables: Path) -> dict[str, StudyRequest]:
         "grade-radiomics": StudyRequest("grade", recipe="radiomics-ensemble", **grade),
         "grade-wavelet": StudyRequest("grade", recipe="wavelet-svm", **grade),
         "grade-network": StudyRequest("grade", recipe="complex-network", **grade),
-        "glioma-or-meningioma": StudyRequest("tumour_type", "tumour-types", recipe="alexnet-gru"),
+        "glioma-or-meningioma": StudyRequest(
+            "tumour_type", "tumour-types", recipe="alexnet-gru", positive="meningioma"
+        ),
     }
 
 
-def without_the_table(study: Study) -> None:
-    """Its rows lose their order and their values, so that the table cannot be had from the results."""
-    order = np.argsort([row[-1] for row in study.results[0].chances], kind="stable")
-
-    def ordered(values: list[Any]) -> list[Any]:
-        return [values[at] for at in order]
-
-    study.patients = [f"patient {number + 1}" for number in range(len(order))]
-    study.labels, study.folds, study.values = ordered(study.labels), ordered(study.folds), {}
+def without_the_patients(study: Study) -> None:
+    """Its rows lose their names, order and values, so that the data cannot be had from the results."""
+    keep_patients(study, np.argsort([row[-1] for row in study.lead.probabilities], kind="stable").tolist())
+    study.patients = [f"patient {number}" for number in range(1, len(study.patients) + 1)]
+    study.case_ids = []
+    study.left_out = ["A case could not be used." for _ in study.left_out]
+    study.values = {}
     study.percentiles = {
-        name: [min(one // 10, 9) * 10 + 5 for one in ordered(values)]
-        for name, values in study.percentiles.items()
+        name: [min(percentile // 10, 9) * 10 + 5 for percentile in percentiles]
+        for name, percentiles in study.percentiles.items()
     }
+    study.training = None
     for result in study.results:
-        result.chances, result.answers = ordered(result.chances), ordered(result.answers)
-        if result.explanation:
-            result.explanation.values = [ordered(values) for values in result.explanation.values]
+        result.final = None
+    if study.held_out:
+        without_the_patients(study.held_out)
+
+
+def ship_classifier(key: str, study: Study, caution: str) -> None:
+    assert study.training is not None
+    card = card_of(study, None).model_copy(update={"caution": caution, "data_terms": _TERMS[study.data]})
+    (SHIPPED_CLASSIFIERS / key).mkdir(parents=True, exist_ok=True)
+    write_classifier(SHIPPED_CLASSIFIERS / key, card, study.training.weights)
+    remember_patients(card.version, seen_in(study.training, card.columns))
+    shutil.copy(home() / SEEN_FOLDER / f"{card.version}.json", SHIPPED_RECORDS)
 
 
 def ship(key: str, study: Study) -> None:
     study.name = SHIPPED_TITLES[key]
     if study.source.kind == "table":
-        without_the_table(study)
         study.classes = ["glioblastoma", "metastasis"] if "metastasis" in key else ["low grade", "high grade"]
         study.notes.append(_TABLE)
+    elif study.target == "grade":
+        study.notes.append(_GRADE)
+        study.source.tumour_types = ["glioma"]
+        ship_classifier(key, study, _GRADE)
     else:
-        caution = _GRADE if study.target == "grade" else _TYPE
-        study.notes.append(caution)
-        if study.target == "grade":
-            study.source.tumour_types = ["glioma"]
-        else:
-            study.groups["ids"] = ["numeric" if name.isdecimal() else "MR" for name in study.patients]
-        (SHIPPED_CLASSIFIERS / key).mkdir(parents=True, exist_ok=True)
-        card = card_of(study, None).model_copy(update={"caution": caution, "data_terms": _TERMS[study.data]})
-        write_classifier(SHIPPED_CLASSIFIERS / key, card)
-    study.training = None
-    for result in study.results:
-        result.final = None
+        study.notes.append(_TYPE)
+        study.groups["ids"] = ["numeric" if name.isdecimal() else "MR" for name in study.patients]
+        ship_classifier(key, study, _TYPE)
+    without_the_patients(study)
     SHIPPED_STUDIES.mkdir(exist_ok=True)
     (SHIPPED_STUDIES / f"{key}.json.gz").write_bytes(encode_study(study))
 

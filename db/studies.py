@@ -1,6 +1,6 @@
 """Queries on classification studies."""
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 
 from db.connection import transaction
 from db.tables import StudyRow
@@ -8,7 +8,8 @@ from db.tables import StudyRow
 
 def add(name: str, record: bytes) -> int:
     with transaction() as session:
-        session.add(row := StudyRow(name=name, record=record))
+        row = StudyRow(name=name, record=record)
+        session.add(row)
     return row.id
 
 
@@ -21,6 +22,13 @@ def list_all() -> list[StudyRow]:
 def record_of(study_id: int) -> bytes | None:
     with transaction() as session:
         return session.scalar(select(StudyRow.record).filter_by(id=study_id))
+
+
+def replace_record(study_id: int, old: bytes, new: bytes) -> bool:
+    """False if someone else changed or removed it first."""
+    with transaction() as session:
+        change = update(StudyRow).filter_by(id=study_id, record=old).values(record=new).returning(StudyRow.id)
+        return session.scalar(change) is not None
 
 
 def remove(study_id: int) -> None:

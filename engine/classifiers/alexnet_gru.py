@@ -20,12 +20,15 @@ from engine.imaging.volume import LabelMap, Volume
 from engine.learning.devices import best_device
 from engine.learning.loop import Example, Recipe, Trainer
 
-FEATURES, MEMBERS = 1000, 3
-_FIELD_MM, _MOST_SLICES, _SLICES_A_STEP = 112, 24, 4
+FEATURES = 1000
+MEMBERS = 3
+_FIELD_MM = 112
+_MOST_SLICES = 24
+_SLICES_A_STEP = 4
 
 
 @dataclass(frozen=True)
-class Settings:
+class SliceNetworkSettings:
     side: int
     first_kernel: int
     first_stride: int
@@ -36,17 +39,23 @@ class Settings:
 
 
 PRESETS = {
-    "compact": Settings(
-        64,
-        5,
-        2,
-        (16, 32, 48, 48, 32),
-        128,
-        32,
-        Recipe(6, 0.003, 0.1, "muon", averaging=0.97, batch=8, keep="last"),
+    "compact": SliceNetworkSettings(
+        side=64,
+        first_kernel=5,
+        first_stride=2,
+        widths=(16, 32, 48, 48, 32),
+        dense=128,
+        memory=32,
+        recipe=Recipe(6, 0.003, 0.1, "muon", averaging=0.97, batch=8, keep="last"),
     ),
-    "paper": Settings(
-        240, 11, 4, (96, 256, 384, 384, 256), 4096, 128, Recipe(25, 1e-4, 5e-4, "adam", batch=8, keep="last")
+    "paper": SliceNetworkSettings(
+        side=240,
+        first_kernel=11,
+        first_stride=4,
+        widths=(96, 256, 384, 384, 256),
+        dense=4096,
+        memory=128,
+        recipe=Recipe(25, 1e-4, 5e-4, "adam", batch=8, keep="last"),
     ),
 }
 
@@ -54,15 +63,18 @@ PRESETS = {
 def slices_of(scan: Volume, mask: LabelMap, region: str, side: int) -> Tensor:
     """The region must not be empty. Each slice is cut about its own tumour, so slices need not line up."""
     grid = scan.grid.radiological()
-    data, inside = regrid(scan.data, scan.grid, grid), mask.on(grid).region(region)
+    data = regrid(scan.data, scan.grid, grid)
+    inside = mask.on(grid).region(region)
     heights = np.flatnonzero(inside.any((1, 2)))
     heights = heights[np.unique(np.linspace(0, len(heights) - 1, _MOST_SLICES).round().astype(int))]
-    images, masks = (torch.from_numpy(one[heights].astype(np.float32)) for one in (data, inside))
+    images = torch.from_numpy(data[heights].astype(np.float32))
+    masks = torch.from_numpy(inside[heights].astype(np.float32))
     images -= images.min()
     images /= torch.from_numpy(np.percentile(images.numpy(), 99.5, (1, 2), keepdims=True)).clamp(1e-6)
-    shape, moves = np.array(data.shape[1:]), torch.zeros(len(heights), 2, 3)
+    shape = np.array(data.shape[1:])
+    moves = torch.zeros(len(heights), 2, 3)
     moves[:, [1, 0], [1, 0]] = torch.tensor(_FIELD_MM / (grid.spacing_mm[1:] * shape), dtype=torch.float32)
-    middles = np.array([np.argwhere(one).mean(0) for one in inside[heights]])
+    middles = np.array([np.argwhere(tumour).mean(0) for tumour in inside[heights]])
     moves[:, [1, 0], 2] = torch.tensor((2 * middles + 1) / shape - 1, dtype=torch.float32)
     cut = _moved(torch.stack([images, images * masks, masks], 1), moves, 2 * side)
     return functional.avg_pool2d(cut, 2)
@@ -83,20 +95,21 @@ class _ResponseNorm(nn.Module):
         return features * root * root.sqrt()
 
 
-class Network(nn.Module):
-    def __init__(self, settings: Settings, classes: int) -> None:
+class SliceNetwork(nn.Module):
+    def __init__(self, settings: SliceNetworkSettings, classes: int) -> None:
         super().__init__()
-        kernels, layers = (settings.first_kernel, 5, 3, 3, 3), nn.Sequential()
-        for index, (inputs, width, kernel) in enumerate(
-            zip((3, *settings.widths), settings.widths, kernels, strict=False)
-        ):
-            layers.extend(
-                [
-                    nn.Conv2d(inputs, width, kernel, 1 if index else settings.first_stride, kernel // 2),
-                    nn.ReLU(),
-                ]
-            )
-            layers.extend([_ResponseNorm()] * (index < 2) + [nn.MaxPool2d(3, 2)] * (index in (0, 1, 4)))
+        layers = nn.Sequential()
+        kernels = (settings.first_kernel, 5, 3, 3, 3)
+        inputs = 3
+        for index, (width, kernel) in enumerate(zip(settings.widths, kernels, strict=True)):
+            stride = settings.first_stride if index == 0 else 1
+            layers.append(nn.Conv2d(inputs, width, kernel, stride, kernel // 2))
+            layers.append(nn.ReLU())
+            if index < 2:
+                layers.append(_ResponseNorm())
+            if index in (0, 1, 4):
+                layers.append(nn.MaxPool2d(3, 2))
+            inputs = width
         flat = layers(torch.zeros(1, 3, settings.side, settings.side)).numel()
         layers.append(nn.Flatten())
         for inputs in (flat, settings.dense):
@@ -121,13 +134,15 @@ class _Task:
         self._weights = torch.tensor(1 / np.bincount(labels), dtype=torch.float32)
 
     def loss(self, network: nn.Module, batch: Sequence[Example], rng: np.random.Generator) -> Tensor:
-        scans = torch.cat(
-            [one["slices"][np.sort(rng.integers(len(one["slices"]), size=_SLICES_A_STEP))] for one in batch]
-        )
-        count, angles = len(scans), rng.uniform(0, 2 * np.pi, len(scans))
-        turns = np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]]).transpose(
-            2, 0, 1
-        )
+        drawn = []
+        for example in batch:
+            heights = np.sort(rng.integers(len(example["slices"]), size=_SLICES_A_STEP))
+            drawn.append(example["slices"][heights])
+        scans = torch.cat(drawn)
+        count = len(scans)
+        angles = rng.uniform(0, 2 * np.pi, count)
+        rotations = np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]])
+        turns = rotations.transpose(2, 0, 1)
         turns *= np.exp(rng.normal(0, 0.15, (count, 1, 1))) * rng.choice([-1, 1], (count, 1, 2))
         scans = _moved(
             scans, scans.new_tensor(np.dstack([turns, rng.normal(0, 0.05, (count, 2))])), scans.shape[-1]
@@ -135,7 +150,7 @@ class _Task:
         gain, gamma = scans.new_tensor(np.exp(rng.normal(0, 0.15, (2, len(batch), 1, 1, 1, 1))))
         scans = scans.unflatten(0, (len(batch), -1))
         scans[:, :, :2] = gain * scans[:, :, :2].clamp(1e-4) ** gamma
-        labels = torch.stack([one["label"] for one in batch])
+        labels = torch.stack([example["label"] for example in batch])
         return functional.cross_entropy(
             network(scans), labels, self._weights.to(scans.device), label_smoothing=0.05
         )
@@ -149,7 +164,7 @@ def _scores(network: nn.Module, scans: Sequence[Tensor]) -> np.ndarray:
     """(scans, judged classes), averaged over the four quarter turns."""
     device = next(network.parameters()).device
     turned = (torch.stack([scan.rot90(turns, (2, 3)) for turns in range(4)]).to(device) for scan in scans)
-    logits = torch.stack([network(one).mean(0) for one in turned]).cpu().numpy()
+    logits = torch.stack([network(views).mean(0) for views in turned]).cpu().numpy()
     return np.asarray((logits - logits.mean(1, keepdims=True))[:, judged_classes(logits.shape[1])], float)
 
 
@@ -158,20 +173,20 @@ class Ensemble:
     networks: nn.ModuleList
     calibration: Calibration
 
-    def chances(self, scans: Sequence[Tensor]) -> np.ndarray:
+    def probabilities(self, scans: Sequence[Tensor]) -> np.ndarray:
         return calibrated(
             self.calibration, np.mean([_scores(network, scans) for network in self.networks], 0)
         )
 
 
-def blank_ensemble(settings: Settings, classes: int, calibration: Calibration) -> Ensemble:
-    """To load weights into."""
-    networks = nn.ModuleList(Network(settings, classes) for _ in range(MEMBERS))
+def blank_ensemble(settings: SliceNetworkSettings, classes: int, calibration: Calibration) -> Ensemble:
+    """Networks with random weights, to load saved ones into."""
+    networks = nn.ModuleList(SliceNetwork(settings, classes) for _ in range(MEMBERS))
     return Ensemble(networks.to(best_device()).eval(), calibration)
 
 
 def train_ensemble(
-    settings: Settings,
+    settings: SliceNetworkSettings,
     scans: Sequence[Tensor],
     labels: np.ndarray,
     patients: np.ndarray,
@@ -179,16 +194,22 @@ def train_ensemble(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Ensemble:
     """Each member leaves out a third of the patients, and its answers on those give the calibration."""
-    folds, classes = patient_folds(patients.tolist(), labels, MEMBERS, seed), int(labels.max()) + 1
+    folds = patient_folds(patients.tolist(), labels, MEMBERS, seed)
+    classes = int(labels.max()) + 1
     examples = [
         {"slices": scan, "label": torch.tensor(label)} for scan, label in zip(scans, labels, strict=True)
     ]
-    networks, scores = nn.ModuleList(), np.empty((len(labels), len(judged_classes(classes))))
+    networks = nn.ModuleList()
+    scores = np.empty((len(labels), len(judged_classes(classes))))
     for fold in range(MEMBERS):
         torch.manual_seed(seed + fold)
-        seen, unseen = np.flatnonzero(folds != fold).tolist(), np.flatnonzero(folds == fold).tolist()
+        seen = np.flatnonzero(folds != fold).tolist()
+        unseen = np.flatnonzero(folds == fold).tolist()
         trainer = Trainer(
-            Network(settings, classes).to(best_device()), _Task(labels[seen]), settings.recipe, seed + fold
+            SliceNetwork(settings, classes).to(best_device()),
+            _Task(labels[seen]),
+            settings.recipe,
+            seed + fold,
         )
         while not trainer.finished:
             progress((fold + len(trainer.curve) / settings.recipe.epochs) / MEMBERS)

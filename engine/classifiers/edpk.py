@@ -3,7 +3,8 @@
 from engine.evaluation.lesions import count_lesions
 from engine.imaging.volume import LabelMap
 
-_LEAST_LESIONS, _LEAST_METASTASIS_ML = 3, 0.002
+_LEAST_LESIONS = 3
+_LEAST_METASTASIS_ML = 0.002
 
 
 def branch_of(metastasis_mask: LabelMap) -> int:

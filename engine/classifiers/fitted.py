@@ -1,77 +1,134 @@
-"""A pipeline that has learnt from its training rows, and its SHAP values."""
+"""A pipeline that has learnt from its training rows, as plain data. It answers with NumPy alone."""
 
-from collections.abc import Callable
-from functools import partial
+from itertools import combinations
+from typing import Literal
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from engine.classifiers.calibration import calibrated
-from engine.classifiers.estimators import fitted_scorer
-from engine.classifiers.plans import Pipeline, Samples
-from engine.classifiers.selection import Scaler
+from engine.classifiers.plans import Calibration
+from engine.classifiers.scorers import Array, LinearScorer, Record, Scorer, holds_training_rows
 
-_BACKGROUND_ROWS, _CELLS_AT_ONCE = 24, 4_000_000
+Link = Literal["identity", "logistic", "softmax", "log-odds", "one-against-one"]
+
+_MOST_DEVIATIONS = 10
+_RANGE_MARGIN = 0.1  # with many features, some always lie just outside the training range
 
 
-class Fitted:
+class Scaling(Record):
+    """Fills gaps with the median, and gives z-scores."""
+
+    medians: Array
+    means: Array
+    deviations: Array
+    """Infinite for a feature that never varied."""
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        filled = np.where(np.isnan(values), self.medians, values)
+        return np.asarray(((filled - self.means) / self.deviations).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS))
+
+
+class FittedEstimator(Record):
+    """From z-scores to (rows, judged classes) scores: higher for the class, and not yet calibrated."""
+
+    projection: LinearScorer | None = None
+    """Onto the principal components."""
+    scorer: Scorer
+    link: Link = "identity"
+    middle: Array = np.zeros(1)
+    spread: Array = np.ones(1)
+
+    def projected(self, values: np.ndarray) -> np.ndarray:
+        return self.projection(values) if self.projection else values
+
+    def scores_of_outputs(self, outputs: np.ndarray) -> np.ndarray:
+        return np.asarray((_linked(self.link, outputs) - self.middle) / self.spread)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return self.scores_of_outputs(self.scorer(self.projected(values)))
+
+
+class FittedVoter(Record):
+    places: list[int]
+    """Of its features, among the pipeline's columns."""
+    estimator: FittedEstimator
+    calibration: Calibration
+
+    def probabilities(self, own_z_scores: np.ndarray) -> np.ndarray:
+        return calibrated(self.calibration, self.estimator(own_z_scores))
+
+
+class FittedPipeline(Record):
     """It takes values as (rows, `columns`)."""
 
-    def __init__(self, pipeline: Pipeline, training: Samples, seed: int) -> None:
-        self.pipeline, self._seed = pipeline, seed
-        self.columns = pipeline.columns
-        own = training.only(self.columns)
-        self.shares = np.bincount(own.labels) / len(own.labels)
-        self._scaler = Scaler.of(own.values)
-        values, self._places = (
-            self._scaler(own.values),
-            [own.positions(one.columns) for one in pipeline.members],
-        )
-        self._scorers = [
-            fitted_scorer(one.selector, one.classifier, one.setting, values[:, places], own.labels, seed)
-            for one, places in zip(pipeline.members, self._places, strict=True)
-        ]
-        # Spread evenly over the rows in the order of their classes, so that it has the classes' shares.
-        order = np.lexsort((np.random.default_rng(seed).random(len(values)), own.labels))
-        self._background = own.values[
-            order[((np.arange(_BACKGROUND_ROWS) + 0.5) * len(order) / _BACKGROUND_ROWS).astype(int)]
-        ]
+    columns: list[str]
+    scaling: Scaling
+    members: list[FittedVoter]
+    weights: list[float]
+    """Of the first member, on each of EDPK's two branches."""
+    background: Array
+    """For SHAP: the mean z-scores of a few groups of training patients."""
 
-    def members_chances(self, values: np.ndarray) -> list[np.ndarray]:
-        scaled = self._scaler(values)
-        return [
-            calibrated(member.calibration, scorer(scaled[:, places]))
-            for member, scorer, places in zip(self.pipeline.members, self._scorers, self._places, strict=True)
-        ]
+    @property
+    def holds_training_rows(self) -> bool:
+        return any(holds_training_rows(member.estimator.scorer) for member in self.members)
 
-    def chances(self, values: np.ndarray, branches: np.ndarray | int) -> np.ndarray:
-        found, weights = self.members_chances(values), np.take(self.pipeline.weights, branches)[..., None]
-        return np.asarray(weights * found[0] + (1 - weights) * found[-1])
+    def members_probabilities(self, values: np.ndarray) -> list[np.ndarray]:
+        z_scores = self.scaling(values)
+        return [member.probabilities(z_scores[:, member.places]) for member in self.members]
 
-    def shap_values(self, values: np.ndarray, branches: np.ndarray) -> np.ndarray:
-        """(rows, columns, classes). A row's sum is its chances less the mean chances of the background."""
-        found = np.empty((*values.shape, len(self.shares)))
-        for branch in np.unique(branches):
-            model = partial(self.chances, branches=branch)
-            found[branches == branch] = shapley(
-                model, values[branches == branch], self._background, self._seed
-            )
-        return found
+    def probabilities(self, values: np.ndarray, branches: np.ndarray | int) -> np.ndarray:
+        by_member = self.members_probabilities(values)
+        weights = np.take(self.weights, branches)[..., None]
+        return np.asarray(weights * by_member[0] + (1 - weights) * by_member[-1])
 
 
-def shapley(
-    model: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, background: np.ndarray, seed: int
-) -> np.ndarray:
-    """Permutation SHAP: a background row turns into the row feature by feature, forwards and backwards.
+class Distribution(Record):
+    """Where the training rows lay on each feature, without the rows."""
 
-    The `shap` package estimates the same, but calls the model for each row and compiles on each start.
-    """
-    count = rows.shape[1]
-    turns = np.random.default_rng(seed).permuted(np.tile(np.arange(count), (len(background), 1)), axis=1)
-    turns, starts = np.vstack([turns, count - 1 - turns]), np.vstack([background, background])
-    changed = turns[:, None, :] < np.arange(count + 1)[:, None]  # (walks, steps, features)
-    found = []
-    for part in np.array_split(rows, min(len(rows), 1 + len(rows) * changed.size // _CELLS_AT_ONCE)):
-        mixed = np.where(changed, part[:, None, None], starts[:, None])
-        gains = np.diff(model(mixed.reshape(-1, count)).reshape(*mixed.shape[:3], -1), axis=2)
-        found.append(np.take_along_axis(gains, turns[None, :, :, None], 2).mean(1))
-    return np.concatenate(found)
+    quantiles: Array
+    """(columns, evenly spaced levels from the least to the greatest)"""
+
+    def ranks(self, row: np.ndarray) -> np.ndarray:
+        """The share of training rows below each value; NaN for a gap."""
+        levels = np.linspace(0, 1, self.quantiles.shape[1])
+        ranks = []
+        for value, quantiles in zip(row, self.quantiles, strict=True):
+            tied = quantiles == value
+            ranks.append(levels[tied].mean() if tied.any() else np.interp(value, quantiles, levels))
+        return np.array(ranks)
+
+    def out_of_range(self, row: np.ndarray) -> np.ndarray:
+        least = self.quantiles[:, 0]
+        greatest = self.quantiles[:, -1]
+        margin = _RANGE_MARGIN * (greatest - least)
+        return np.asarray((row < least - margin) | (row > greatest + margin))
+
+
+def _linked(link: Link, outputs: np.ndarray) -> np.ndarray:
+    match link:
+        case "identity":
+            return outputs
+        case "logistic":
+            return np.asarray(expit(outputs))
+        case "softmax":
+            return np.asarray(softmax(outputs, axis=1))
+        case "log-odds":
+            # Naive Bayes is so sure of itself that its probabilities would tie at 0 and 1.
+            return np.asarray(np.arcsinh(outputs[:, 1:] - outputs[:, :1]))
+        case "one-against-one":
+            return _votes(outputs)
+
+
+def _votes(margins: np.ndarray) -> np.ndarray:
+    """From an SVM's margin for each pair of classes, to each class's wins, with ties broken by margin."""
+    classes = int(np.ceil(np.sqrt(2 * margins.shape[1])))
+    wins = np.zeros((len(margins), classes))
+    confidence = np.zeros((len(margins), classes))
+    for margin, (first, second) in zip(margins.T, combinations(range(classes), 2), strict=True):
+        wins[margin >= 0, first] += 1
+        wins[margin < 0, second] += 1
+        confidence[:, first] += margin
+        confidence[:, second] -= margin
+    return np.asarray(wins + confidence / (3 * (np.abs(confidence) + 1)))

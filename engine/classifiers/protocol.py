@@ -23,7 +23,7 @@ class Classification:
     training_shares: dict[str, float]
     """The prevalence of each class among the training cases."""
     answer: str
-    """The class whose probability is highest for its prevalence."""
+    """The likeliest class."""
     shap: ShapValues | None = None
     ranks: dict[str, float | None] = field(default_factory=dict)
     """For every feature, the share of training cases with a lower value; None where it is missing."""

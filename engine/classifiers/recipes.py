@@ -26,6 +26,7 @@ class StudyKind:
     """None for the network, which takes slices."""
     features: FeatureRequest = field(default_factory=lambda: FeatureRequest("radiomics"))
     columns: str = ""
+    """A pattern that the names of the main comparison's features must contain."""
     variants: Mapping[str, Variant] = field(default_factory=dict)
     shows_slice_leak: bool = False
 
@@ -65,8 +66,8 @@ RECIPES = {
         "Paper: complex network",
         Plan(("pca",), ("svm-rbf", "forest", "logistic", "naive-bayes", "knn")),
         FeatureRequest("network"),
-        _PAPERS_THREE,
-        {
+        columns=_PAPERS_THREE,
+        variants={
             **{
                 f"{ROLE_TITLES[name]} alone": Variant(columns=f"^{name}_network_{_PAPERS_THREE}")
                 for name in ("t2", "flair")

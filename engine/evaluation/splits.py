@@ -23,7 +23,6 @@ def patient_folds(patients: Sequence[str], labels: np.ndarray, count: int, seed:
     classes = np.full(len(names), len(rarity))
     np.minimum.at(classes, owners, rarity[labels])
     folds = np.empty(len(names), int)
-    folds[np.lexsort((np.random.default_rng(seed).random(len(names)), classes))] = (
-        np.arange(len(names)) % count
-    )
+    shuffled_within_class = np.lexsort((np.random.default_rng(seed).random(len(names)), classes))
+    folds[shuffled_within_class] = np.arange(len(names)) % count
     return np.asarray(folds[owners])

@@ -15,6 +15,7 @@ _GAP = re.compile(
     r"|n\.?/?a\.?|-?nan|null|none|missing|unknown|[-?.\u2013\u2014]+|[+-]?(inf(inity)?|\u221e)|#.*|err:\d+",
     re.IGNORECASE,
 )
+_ERROR = re.compile(r"|#[A-Z/0_]{3,}[!?]?|#{2,}|err:\d+", re.IGNORECASE)
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?(\d*|"
@@ -30,7 +31,13 @@ _DECORATION = re.compile(r"[^\d.,eE+-]")
 
 
 def is_gap(cell: str) -> bool:
+    """Whether a cell among numbers or dates says that there is no value."""
     return bool(_GAP.fullmatch(cell))
+
+
+def is_empty_or_error(cell: str) -> bool:
+    """The only gaps in a column of text, where 'none' and '-' are values."""
+    return bool(_ERROR.fullmatch(cell))
 
 
 def number_of(cell: str, mark: str) -> float:
@@ -39,16 +46,20 @@ def number_of(cell: str, mark: str) -> float:
     cell = _ACCOUNTANTS_MINUS.sub(r"-\1\2", cell)
     if not _NUMBER[mark].fullmatch(cell):
         return math.nan
+    thousands = "," if mark == "." else "."
     try:
-        number = float(_DECORATION.sub("", cell).replace("," if mark == "." else ".", "").replace(",", "."))
+        number = float(_DECORATION.sub("", cell).replace(thousands, "").replace(",", "."))
     except ValueError:
         return math.nan
-    return number / (100 if cell.endswith("%") else 1) if abs(number) < _LARGEST else math.nan
+    if abs(number) >= _LARGEST:
+        return math.nan
+    return number / 100 if cell.endswith("%") else number
 
 
 def numbers_of(cells: Sequence[str], mark: str) -> np.ndarray:
     """As `number_of` for each, but a hundred times as fast on a column of plain numbers."""
-    if _PLAIN[mark].fullmatch(joined := "\n".join(cells)):
+    joined = "\n".join(cells)
+    if _PLAIN[mark].fullmatch(joined):
         with suppress(ValueError):
             numbers = np.array([cell or "nan" for cell in joined.replace(mark, ".").split("\n")], float)
             return np.where(np.abs(numbers) < _LARGEST, numbers, np.nan).reshape(len(cells))

@@ -3,107 +3,107 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from engine.evaluation.classification import auc, judged_classes
-from engine.tables.feature_table import SUBJECT_NAMES, Column, Table
+from engine.tables.feature_table import MOST_CATEGORIES, Column
 from engine.wording import listed
 
-_IDENTIFIER = re.compile(
-    r"|.*\b(id|uid|mrn|accession|filename)|(.* )?(name|no|nr)|index|idx|row|unnamed.*|fold|split|file|path"
-)
-_BOOKKEEPING = re.compile(r"diagnostics .*|mask|image|region|missing reason")
-_DATE_NAME, _DATE = (
-    re.compile(r"(.* )?(date|dob|timestamp)( .*)?"),
-    re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}([ T].*)?|\d{1,2} \w+ \d{4}|\w+ \d{1,2}, \d{4}"),
-)
-_MOST_CATEGORIES, _LEAK = 8, 0.95
+_BOOKKEEPING = re.compile(r"diagnostics .*|mask|image|region|missing reason|fold|split")
+_COPY_OF_TARGET = 0.95
+_NEARLY_PERFECT_AUC = 0.995
 
 
 @dataclass(frozen=True)
 class Screened:
-    features: dict[str, np.ndarray]
-    groups: dict[str, list[str | None]]
-    notes: list[str]
+    features: dict[str, np.ndarray] = field(default_factory=dict)
+    groups: dict[str, list[str | None]] = field(default_factory=dict)
+    """The columns of text, by which results can be divided."""
+    notes: list[str] = field(default_factory=list)
 
 
-def screened(
-    table: Table, used: Sequence[Column], rows: np.ndarray, labels: np.ndarray, keep: Sequence[str]
-) -> Screened:
-    """The features among the columns that are not `used`, on the `rows` that have these labels."""
-    features, groups, perfect, dropped = {}, {}, [], dict[str, list[str]]()
-    gaps, notes, kept = Counter[str](), [], [table.column(name).name for name in keep]
-    for whole in (one for one in table.columns if not any(one is other for other in used)):
-        every = len(rows) == len(whole.cells)
-        column = whole if every else Column(whole.name, [whole.cells[at] for at in rows], whole.numbers[rows])
-        if column.name not in kept and (reason := _why_dropped(column, labels)):
+def screened(columns: Sequence[Column], labels: np.ndarray, keep: Sequence[str]) -> Screened:
+    """The features among the columns. Those named in `keep` are taken, however unfit they look."""
+    found = Screened()
+    dropped: dict[str, list[str]] = {}
+    perfect = []
+    gaps = Counter[str]()
+    for column in columns:
+        reason = None if column.name in keep else _why_dropped(column, labels)
+        if reason:
             dropped.setdefault(reason, []).append(column.name or "(no name)")
-        elif column.is_numeric:
-            features[column.name], known = column.numbers, np.isfinite(column.numbers)
-            gaps[column.name] = int((~known).sum())
-            for text in column.worded[:1]:
-                notes.append(
-                    f"{column.name} has text among its numbers, such as '{text}', which is read as a gap."
-                )
-            sides = (
-                auc((labels == one)[known].astype(int), column.numbers[known, None])
-                for one in judged_classes(labels.max() + 1)
+            continue
+        found.features.update(column.as_features())
+        if not column.is_numeric:
+            found.groups[column.name] = column.texts
+            gaps[column.name] = column.texts.count(None)
+            continue
+        gaps[column.name] = int(np.isnan(column.numbers).sum())
+        if column.worded:
+            found.notes.append(
+                f"{column.name} has text among its numbers, such as '{column.worded[0]}', "
+                "which is read as a gap."
             )
-            if any(abs(area - 0.5) > 0.495 for area in sides):
-                perfect.append(column.name)
-        else:
-            groups[column.name] = texts = column.texts()
-            gaps[column.name] = texts.count(None)
-            levels = sorted(set(filter(None, texts)))
-            features |= {
-                f"{column.name} = {level}": column.indicator(level) for level in levels[len(levels) == 2 :]
-            }
+        if _separates_classes(column.numbers, labels):
+            perfect.append(column.name)
     if perfect:
-        notes.append(
+        found.notes.append(
             f"Kept, but alone they tell the classes apart almost perfectly, so check that "
             f"they do not follow from the target: {listed(perfect)}."
         )
-    notes += [f"Dropped, as {reason}: {listed(names)}." for reason, names in dropped.items()]
-    if gaps := +gaps:
-        notes.append(
+    found.notes.extend(f"Dropped, as {reason}: {listed(names)}." for reason, names in dropped.items())
+    if gaps.total():
+        with_gaps = [name for name, count in gaps.items() if count]
+        found.notes.append(
             f"Filled in with the training fold's median: {gaps.total():,} gaps, "
-            f"infinities or error cells, in {listed(list(gaps))}."
+            f"infinities or error cells, in {listed(with_gaps)}."
         )
-    return Screened(features, groups, notes)
+    return found
 
 
 def _why_dropped(column: Column, labels: np.ndarray) -> str | None:
-    numbers = np.unique(column.numbers[np.isfinite(column.numbers)])
-    dated = 0 if column.is_numeric else sum(bool(_DATE.fullmatch(cell)) for cell in column.worded)
-    if (
-        _DATE_NAME.fullmatch(column.words)
-        or 2 * dated > len(column.worded) + np.isfinite(column.numbers).sum()
-    ):
+    if column.holds_dates:
         return "dates"
-    whole = (numbers % 1 == 0).all()  # the texture feature Id is no identifier
-    counts_up = len(numbers) == len(labels) and np.ptp(numbers) < 1.5 * len(labels)
-    named = any(kind.fullmatch(column.words) for kind in (*SUBJECT_NAMES, _IDENTIFIER))
-    if (whole and (counts_up or named)) or _BOOKKEEPING.fullmatch(column.words):
+    if _is_identifier(column):
         return "identifiers"
-    if column.is_numeric and len(numbers) > _MOST_CATEGORIES:
+    if column.is_numeric and len(column.distinct_numbers) > MOST_CATEGORIES:
         return None
-    texts = column.texts()
-    distinct = {text for text in texts if text is not None}
-    if (len(numbers) if column.is_numeric else len(distinct)) < 2:
+    values = len(column.distinct_numbers) if column.is_numeric else len(column.levels)
+    if values < 2:
         return "constant"
-    if len(distinct) > _MOST_CATEGORIES:
-        return None if column.is_numeric else "identifiers or free text"
-    known = [(text, label) for text, label in zip(texts, labels.tolist(), strict=True) if text is not None]
-    pairs, sizes = (
-        Counter(known),
-        np.bincount([label for _, label in known], minlength=labels.max() + 1).clip(1),
-    )
-    # The balanced accuracy of the best rule on this column alone.
-    recalled = sum(max(pairs[text, label] / size for label, size in enumerate(sizes)) for text in distinct)
-    return (
-        "nearly equal to the target (name one under 'keep' to use it)"
-        if recalled / len(sizes) >= _LEAK
-        else None
-    )
+    if values > MOST_CATEGORIES:
+        return "identifiers or free text"
+    if _best_balanced_accuracy(column.texts, labels) >= _COPY_OF_TARGET:
+        return "nearly equal to the target (name one under 'keep' to use it)"
+    return None
+
+
+def _is_identifier(column: Column) -> bool:
+    if _BOOKKEEPING.fullmatch(column.words):
+        return True
+    if column.has_fractions:  # the texture feature Id is no identifier
+        return False
+    rows = len(column.cells)
+    counts_up = len(column.distinct_numbers) == rows and np.ptp(column.distinct_numbers) < 1.5 * rows
+    return bool(counts_up or column.is_named_as_identifier)
+
+
+def _separates_classes(numbers: np.ndarray, labels: np.ndarray) -> bool:
+    known = np.isfinite(numbers)
+    for label in judged_classes(labels.max() + 1):
+        area = auc((labels[known] == label).astype(int), numbers[known, None])
+        if max(area, 1 - area) > _NEARLY_PERFECT_AUC:
+            return True
+    return False
+
+
+def _best_balanced_accuracy(texts: Sequence[str | None], labels: np.ndarray) -> float:
+    """What the best rule on this column alone would score."""
+    known = np.array([text is not None for text in texts])
+    levels, level_of_row = np.unique([text for text in texts if text is not None], return_inverse=True)
+    counts = np.zeros((len(levels), labels.max() + 1))
+    np.add.at(counts, (level_of_row, labels[known]), 1)
+    recalls = counts / counts.sum(0).clip(1)
+    return float(recalls.max(1).sum() / counts.shape[1])

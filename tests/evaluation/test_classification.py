@@ -3,12 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.special import expit, logit
 from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
-from engine.evaluation.classification import auc, delong, indices
+from engine.evaluation.classification import auc, calibration_line, classification_metrics, delong, paired_t
 from engine.evaluation.splits import patient_folds
 from engine.reporting.studies import figures as study_figures
-from engine.reporting.studies.tables import paired_t
 
 # The example of the R package pROC: 100 times S100B, by WFNS grade, for good and then for poor outcomes.
 HAEMORRHAGES = (
@@ -32,8 +33,8 @@ HAEMORRHAGES = (
 def drawn(seed, classes, count=60):
     rng = np.random.default_rng(seed)
     labels = rng.permutation(np.arange(count) % classes)
-    chances = (rng.random((count, classes)) + 0.4 * np.eye(classes)[labels]).round(1) + 0.1
-    return labels, chances / chances.sum(1, keepdims=True)
+    probabilities = (rng.random((count, classes)) + 0.4 * np.eye(classes)[labels]).round(1) + 0.1
+    return labels, probabilities / probabilities.sum(1, keepdims=True)
 
 
 def test_delong_gives_the_published_result():
@@ -50,42 +51,47 @@ def test_delong_gives_the_published_result():
 
 
 @given(st.integers(0, 1000), st.sampled_from([2, 3]))
-def test_indices_are_scikit_learns(seed, classes):
-    labels, chances = drawn(seed, classes)
-    answers, average = chances.argmax(1), "binary" if classes == 2 else "macro"
+def test_metrics_are_scikit_learns(seed, classes):
+    labels, probabilities = drawn(seed, classes)
+    answers, average = probabilities.argmax(1), "binary" if classes == 2 else "macro"
     expected = {
-        "auc": metrics.roc_auc_score(labels, chances[:, 1] if classes == 2 else chances, multi_class="ovr"),
+        "auc": metrics.roc_auc_score(
+            labels, probabilities[:, 1] if classes == 2 else probabilities, multi_class="ovr"
+        ),
         "accuracy": metrics.accuracy_score(labels, answers),
         "balanced_accuracy": metrics.balanced_accuracy_score(labels, answers),
         "sensitivity": metrics.recall_score(labels, answers, average=average),
         "ppv": metrics.precision_score(labels, answers, average=average),
         "f1": metrics.f1_score(labels, answers, average=average),
-        "brier": metrics.brier_score_loss(labels, chances, scale_by_half=False) / classes,
+        "brier": metrics.brier_score_loss(labels, probabilities, scale_by_half=False) / classes,
     }
     if classes == 2:
         expected["specificity"] = metrics.recall_score(labels, answers, pos_label=0)
         expected["npv"] = metrics.precision_score(labels, answers, pos_label=0)
-    found = indices(labels, chances, answers)
+    found = classification_metrics(labels, probabilities, answers)
     assert {name: found[name][0] for name in expected} == pytest.approx(expected)
-    assert all(low <= value <= high for value, low, high in found.values())
+    assert all(low <= value <= high for value, low, high in (found[name] for name in expected))
     wilson = stats.binomtest(int((labels == answers).sum()), 60).proportion_ci(method="wilson")
     assert found["accuracy"][1:] == pytest.approx(wilson)
 
 
+@pytest.mark.slow
 def test_the_aucs_interval_covers_and_a_perfect_one_has_width():
     rng, labels = np.random.default_rng(0), np.arange(50) < 15
     covered = []
     for _ in range(200):
-        chances = stats.norm.cdf(rng.normal(size=50) + 1.2 * labels)
-        _, low, high = indices(1 * labels, np.c_[1 - chances, chances], 1 * (chances > 0.5))["auc"]
+        probabilities = stats.norm.cdf(rng.normal(size=50) + 1.2 * labels)
+        _, low, high = classification_metrics(
+            1 * labels, np.c_[1 - probabilities, probabilities], 1 * (probabilities > 0.5)
+        )["auc"]
         covered.append(low < stats.norm.cdf(1.2 / 2**0.5) < high)
     assert 0.92 < np.mean(covered) < 0.99
-    assert indices(1 * labels, np.c_[~labels, labels] * 1.0, 1 * labels)["auc"][1] < 0.9
+    assert classification_metrics(1 * labels, np.c_[~labels, labels] * 1.0, 1 * labels)["auc"][1] < 0.9
 
 
 def test_curves_and_the_t_test():
-    labels, chances = drawn(0, 2)
-    positive, scores = labels == 1, chances[:, 1]
+    labels, probabilities = drawn(0, 2)
+    positive, scores = labels == 1, probabilities[:, 1]
     assert np.allclose(
         study_figures.roc(positive, scores), metrics.roc_curve(labels, scores, drop_intermediate=False)[:2]
     )
@@ -108,3 +114,16 @@ def test_folds_keep_patients_whole_and_classes_even_in_any_order(seed, count):
     for one in (0, 1):
         assert np.ptp([len(set(patients[(labels == one) & (folds == fold)])) for fold in range(count)]) <= 1
     assert (patient_folds(patients[order].tolist(), labels[order], count, seed) == folds[order]).all()
+
+
+def test_the_calibration_line_is_a_logistic_regression():
+    labels, probabilities = drawn(0, 2)
+    log_odds = logit(probabilities[:, 1])
+    (slope, low, high), (intercept, _, _) = calibration_line(labels == 1, probabilities[:, 1])
+    reference = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-13).fit(
+        log_odds[:, None], labels
+    )
+    assert slope == pytest.approx(reference.coef_[0, 0], abs=1e-9)
+    assert low < slope < high
+    assert expit(log_odds + intercept).mean() == pytest.approx(labels.mean(), abs=1e-12)
+    assert np.isnan(calibration_line(labels == 1, 0.2 + 0.6 * labels)[0][0])

@@ -7,7 +7,8 @@ import pytest
 from engine.errors import InputError
 from engine.tables.sheets import header_of
 from engine.workflows.studies.request import StudyRequest
-from engine.workflows.studies.table_subjects import table_subjects
+from engine.workflows.studies.subjects.table import table_subjects
+from tests.support import shared
 
 HEADER = ["Patient ID", "Grade", "size", "glcm_Id"]
 ROWS = [[f"p{at}", ("LGG", "HGG")[at % 2], 1234.5 + at * at, -0.25 * (at % 7)] for at in range(12)]
@@ -108,3 +109,143 @@ def test_what_cannot_be_studied_is_named(tmp_path, rows, message):
 def test_a_damaged_workbook(tmp_path):
     with pytest.raises(InputError, match="damaged"):
         read(written(tmp_path / "t.xlsx"))
+
+
+def repeated(path, names, *, likeness=0.1, features=4, **options):
+    """Noise: 30 patients with four rows each. `names` has a function for the cells of each column."""
+    rng = np.random.default_rng(0)
+    own = rng.normal(size=(30, features))
+    rows = [
+        [
+            patient % 2,
+            *(cell(patient, visit) for cell in names.values()),
+            *(own[patient] + rng.normal(0, likeness, features)),
+        ]
+        for patient in range(30)
+        for visit in range(4)
+    ]
+    return read(
+        written(path / "t.csv", ["grade", *names, *(f"f{at}" for at in range(features))], rows), **options
+    )
+
+
+def code(patient, visit):
+    return f"X{patient * 7919 % 1000}"
+
+
+def first_row_only(patient, visit):
+    return "" if visit else code(patient, visit)
+
+
+@pytest.mark.parametrize("likeness", [0.1, 5])
+@pytest.mark.parametrize(
+    "names",
+    [
+        {"BraTS21ID": lambda patient, visit: f"{patient * 31:05}"},
+        {"Pseudonym": code},
+        {"qzx": code},
+        {"qzx": lambda patient, visit: 1000 + patient * 37},
+        {"Patient ID": first_row_only},
+        {"qzx": first_row_only},
+        {"id": lambda patient, visit: 4 * patient + visit, "donor": code},
+        {"donor": code, "age": lambda patient, visit: 40 + patient % 22},
+        {"patient": code, "scan id": lambda patient, visit: f"S{patient}-{visit // 2}"},
+    ],
+)
+def test_any_identifier_that_repeats_groups_the_rows(tmp_path, names, likeness):
+    found = repeated(tmp_path, names, likeness=likeness)
+    assert (found.samples.patients[::4] == found.samples.patients.reshape(30, 4).T).all()
+    assert len(set(found.samples.patients)) == 30
+    assert set(found.samples.columns) - {"age"} == {"f0", "f1", "f2", "f3"}
+
+
+def test_two_identifiers_are_asked_about(tmp_path):
+    names = {"donor": code, "Block ID": lambda patient, visit: f"B{(4 * patient + visit) % 41}"}
+    with pytest.raises(InputError, match="both 'donor' and 'Block ID' repeat"):
+        repeated(tmp_path, names)
+    assert len(set(repeated(tmp_path, names, patient_column="donor").samples.patients)) == 30
+
+
+def test_blank_identifiers_that_cannot_be_merged_cells_are_refused(tmp_path):
+    with pytest.raises(InputError, match="blank in 105 of 120 rows, as merged cells"):
+        repeated(
+            tmp_path, {"Patient ID": lambda patient, visit: "" if visit or patient % 2 else f"p{patient}"}
+        )
+
+
+@pytest.mark.parametrize(("likeness", "patients"), [(0.01, 30), (0.2, 30), (50, 120)])
+def test_near_copies_are_one_patient_and_strangers_are_not(tmp_path, likeness, patients):
+    found = repeated(
+        tmp_path,
+        {"age": lambda patient, visit: 30 + (patient * 17 + visit * 11) % 49},
+        likeness=likeness,
+        features=30,
+    )
+    assert len(set(found.samples.patients)) == patients
+    assert "age" in found.samples.columns
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "patients"), [("glioblastoma_vs_metastasis", 167), ("meningioma_grade", 258)]
+)
+def test_real_tables_keep_every_patient(name, patients):
+    found = table_subjects(StudyRequest("Label", table=str(shared(f"tables/{name}.csv"))))
+    assert len(set(found.samples.patients)) == patients
+
+
+def test_none_and_signs_are_values_in_text(tmp_path):
+    rows = [
+        [
+            ("none", "mild", "severe")[at % 3],
+            ("none", "ring", "solid", "#N/A", "")[at % 5],
+            "+-"[at % 2],
+            at**0.5,
+        ]
+        for at in range(30)
+    ]
+    found = read(written(tmp_path / "t.csv", ["grade", "enhancement", "IDH", "size"], rows))
+    assert (found.classes, len(found.cases)) == (["mild", "none", "severe"], 30)
+    assert found.samples.columns == [
+        *(f"enhancement = {kind}" for kind in ("none", "ring", "solid")),
+        "IDH = -",
+        "size",
+    ]
+    assert found.samples.values[:3, 0].tolist() == [1, 0, 0]
+    assert np.isnan(found.samples.values).sum(0).tolist() == [12, 12, 12, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("names", "asked", "baseline"),
+    [
+        (["VOLUME_ET", "VOLUME_WT"], None, "VOLUME_WT"),
+        (["VOLUME_ET", "VOLUME_WT"], "volume_et", "VOLUME_ET"),
+        (["edema_shape_VoxelVolume", "whole_shape_VoxelVolume"], None, "whole_shape_VoxelVolume"),
+        (
+            ["VOLUME_BRAIN", "VOLUME_WT_OVER_BRAIN", "core volume", "Tumour volume (ml)"],
+            None,
+            "Tumour volume (ml)",
+        ),
+    ],
+)
+def test_the_volume_baseline_is_the_whole_tumours(tmp_path, names, asked, baseline):
+    rows = [[at % 2, *np.random.default_rng(at).random(len(names))] for at in range(12)]
+    assert read(written(tmp_path / "t.csv", ["grade", *names], rows), volume=asked).volume.name == baseline
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        "LGG,GBM", "LGG,HGG", "0,1", "2,10", "II,IV", "grade 3,grade 4", "-,+", "none,severe", "no,yes",
+        "low-grade glioma,glioblastoma", "meningioma,glioma", "GBM,metastasis",
+        "pseudoprogression,progression",
+        "non-GBM,GBM", "other,coc2", "low grade,high grade", "IDH-,IDH+",
+    ],
+)  # fmt: skip
+def test_the_graver_class_is_the_positive_one(tmp_path, classes):
+    mild, grave = classes.split(",")
+    path = written(
+        tmp_path / "t.csv", ["grade", "size"], [[(mild, grave)[at % 2], at**0.5] for at in range(12)]
+    )
+    assert read(path).classes == [mild, grave]
+    assert read(path, positive=mild).classes == [grave, mild]

@@ -1,19 +1,20 @@
 """Charts of what a pipeline's answers rest on. SHAP values are in probability."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
 import numpy as np
 
-from engine.classifiers.records import Explanation, Result, Study
+from engine.classifiers.records import Result, Study, StudyShap
 from engine.reporting.features.figures import spread
 from engine.reporting.features.words import plain_name
 from engine.reporting.figures import ACCENT, Figure, figure, titled
 from engine.reporting.palette import AGREED, ONE_REGION, model_colour
 from engine.reporting.studies.figures import heat_map
 
-_IN_WATERFALL, _HEIGHT = 10, 520
+_IN_WATERFALL = 10
+_HEIGHT = 520
 _LOW_TO_HIGH = [[0, AGREED], [0.5, "#D9DDE2"], [1, ONE_REGION]]
 
 
@@ -30,18 +31,26 @@ def _rows(names: list[str]) -> dict[str, object]:
 class Explained:
     study: Study
     result: Result
-    explanation: Explanation
+    explanation: StudyShap
     judged: int
     """The class whose probability is explained."""
 
     @property
     def values(self) -> np.ndarray:
-        """(patients, features), and last the sum over the other features."""
+        """(explained patients, features), and last the sum over the other features."""
         return np.array(self.explanation.values[self.judged - len(self.study.classes)])
 
     @property
     def effect(self) -> str:
         return f"Effect on the probability of {escape(self.study.classes[self.judged])}"
+
+    @property
+    def patients(self) -> list[str]:
+        return list(self._of_explained(self.study.patients).tolist())
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self._of_explained(self.study.labels)
 
     def importance(self) -> Figure:
         names = self.explanation.features
@@ -50,8 +59,6 @@ class Explained:
             "orientation": "h",
             "x": np.abs(self.values[:, :-1]).mean(0).tolist(),
             "y": list(range(len(names))),
-        }
-        bars |= {
             "marker": {"color": ACCENT},
             "hovertext": [escape(name) for name in names],
             "hoverinfo": "text+x",
@@ -61,27 +68,25 @@ class Explained:
         )
 
     def beeswarm(self) -> Figure:
-        names, values = self.explanation.features, self.values[:, :-1].T
-        heights = [row + _swarm(one, np.ptp(values) / 80) for row, one in enumerate(values)]
-        marker = {
-            "color": np.nan_to_num([self.study.percentiles[name] for name in names], nan=50).ravel().tolist(),
-            "size": 5,
-        }
-        marker |= {"colorscale": _LOW_TO_HIGH, "cmin": 0, "cmax": 100}
-        marker["colorbar"] = {
-            "title": {"text": "Feature's percentile", "side": "right"},
-            "thickness": 10,
-            "outlinewidth": 0,
-        }
+        names = self.explanation.features
+        by_feature = self.values[:, :-1].T
+        dot_width = np.ptp(by_feature) / 80
+        heights = [row + _swarm(effects, dot_width) for row, effects in enumerate(by_feature)]
+        percentiles = [self._of_explained(self.study.percentiles[name]) for name in names]
         dots = {
             "type": "scatter",
             "mode": "markers",
-            "x": values.ravel().tolist(),
+            "x": by_feature.ravel().tolist(),
             "y": np.ravel(heights).round(3).tolist(),
-            "marker": marker,
-        }
-        dots |= {
-            "hovertext": [escape(name) for name in self.study.patients] * len(names),
+            "marker": {
+                "color": np.nan_to_num(percentiles, nan=50).ravel().tolist(),
+                "size": 5,
+                "colorscale": _LOW_TO_HIGH,
+                "cmin": 0,
+                "cmax": 100,
+                "colorbar": _colour_bar("Feature's percentile"),
+            },
+            "hovertext": [escape(name) for name in self.patients] * len(names),
             "hoverinfo": "text+x",
         }
         return figure(
@@ -89,54 +94,61 @@ class Explained:
         )
 
     def dependence(self, feature: str) -> Figure:
-        (across, title), labels = self._feature(feature), np.array(self.study.labels)
-        effects, patients = (
-            self.values[:, self.explanation.features.index(feature)],
-            np.array(self.study.patients),
-        )
-        traces = [
-            {
-                "type": "scatter",
-                "mode": "markers",
-                "name": escape(name),
-                "x": across[labels == at].tolist(),
-                "y": effects[labels == at].tolist(),
-            }
-            | {"marker": {"color": model_colour((2 + 9 * at) % 16), "size": 7, "opacity": 0.8}}
-            | {"hovertext": [escape(one) for one in patients[labels == at]]}
-            for at, name in enumerate(self.study.classes)
-        ]
+        values, title = self._feature(feature)
+        effects = self.values[:, self.explanation.features.index(feature)]
+        traces = []
+        for label, name in enumerate(self.study.classes):
+            members = self.labels == label
+            traces.append(
+                {
+                    "type": "scatter",
+                    "mode": "markers",
+                    "name": escape(name),
+                    "x": values[members].tolist(),
+                    "y": effects[members].tolist(),
+                    "marker": {"color": model_colour(2 + 9 * label), "size": 7, "opacity": 0.8},
+                    "hovertext": [escape(patient) for patient in np.array(self.patients)[members]],
+                }
+            )
         return figure(traces, titled(title), titled(self.effect, zeroline=True), 480)
 
     def by_class(self, feature: str) -> Figure:
         values, title = self._feature(feature)
-        cases = list(zip(self.study.labels, self.study.patients, values.tolist(), strict=True))
-        return spread(
-            title,
-            {name: [one[1:] for one in cases if one[0] == at] for at, name in enumerate(self.study.classes)},
+        groups: dict[str, list[tuple[str, float]]] = {name: [] for name in self.study.classes}
+        for label, patient, value in zip(self.labels, self.patients, values.tolist(), strict=True):
+            groups[self.study.classes[label]].append((patient, value))
+        return spread(title, groups)
+
+    def waterfall(self, place: int) -> Figure:
+        """For the patient at this place among the explained ones."""
+        *named, others = self.values[place].tolist()
+        probability = self._of_explained(self.result.probabilities)[place, self.judged]
+        effects = dict(zip(self.explanation.features, named, strict=True))
+        return waterfall(
+            self.study.classes[self.judged], float(probability) - sum(named) - others, effects, others
         )
 
-    def waterfall(self, patient: int) -> Figure:
-        *named, others = self.values[patient].tolist()
-        base = self.result.chances[patient][self.judged] - sum(named) - others
-        return waterfall(
-            self.study.classes[self.judged],
-            base,
-            dict(zip(self.explanation.features, named, strict=True)),
-            others,
-        )
+    def _of_explained(self, by_patient: Sequence[object]) -> np.ndarray:
+        return np.asarray(np.array(by_patient)[self.study.explained_patients])
 
     def _feature(self, name: str) -> tuple[np.ndarray, str]:
+        """Its values, and a title for their axis."""
         if name in self.study.values:
-            return np.array(self.study.values[name]), escape(plain_name(name))
-        return np.array(self.study.percentiles[name]), escape(f"{plain_name(name)} (percentile)")
+            return self._of_explained(self.study.values[name]), escape(plain_name(name))
+        return self._of_explained(self.study.percentiles[name]), escape(f"{plain_name(name)} (percentile)")
+
+
+def _colour_bar(title: str) -> dict[str, object]:
+    return {"title": {"text": title, "side": "right"}, "thickness": 10, "outlinewidth": 0}
 
 
 def _swarm(values: np.ndarray, width: float) -> np.ndarray:
     """Offsets that fan out the dots which would cover each other."""
-    bins, offsets = np.round(values / (width or 1)), np.zeros(len(values))
-    for one in np.unique(bins):
-        offsets[bins == one] = np.arange(count := np.count_nonzero(bins == one)) - (count - 1) / 2
+    bins = np.round(values / (width or 1))
+    offsets = np.zeros(len(values))
+    for number in np.unique(bins):
+        count = np.count_nonzero(bins == number)
+        offsets[bins == number] = np.arange(count) - (count - 1) / 2
     return np.asarray(offsets * min(0.4 / max(offsets.max(), 1), 0.08))
 
 
@@ -158,10 +170,9 @@ def waterfall(class_name: str, base: float, effects: Mapping[str, float], others
         "cliponaxis": False,
         "hoverinfo": "skip",
         "connector": {"line": {"width": 1, "color": "#B8C0C9"}},
-        **{
-            kind: {"marker": {"color": colour}}
-            for kind, colour in (("increasing", ONE_REGION), ("decreasing", AGREED), ("totals", "#8A94A0"))
-        },
+        "increasing": {"marker": {"color": ONE_REGION}},
+        "decreasing": {"marker": {"color": AGREED}},
+        "totals": {"marker": {"color": "#8A94A0"}},
     }
     x = titled(f"Probability of {escape(class_name)}", range=[-0.2, 1.15], tickvals=[0, 0.25, 0.5, 0.75, 1])
     return figure(
@@ -173,17 +184,23 @@ def waterfall(class_name: str, base: float, effects: Mapping[str, float], others
 
 
 def correlation(study: Study) -> Figure:
-    """Among the leading pipeline's most important features."""
-    names = study.results[0].explanation.features if study.results[0].explanation else []
-    numbers = [str(number + 1) for number in range(len(names))]
-    rows = [f"{plain_name(name)} ({number})" for name, number in zip(names, numbers, strict=True)]
+    """Among the leading pipeline's most important features. Each pair is shown once, below the diagonal."""
+    names = study.lead.explanation.features if study.lead.explanation else []
+    numbers = [str(number) for number in range(1, len(names) + 1)]
+    cells = [
+        [value if column <= row else None for column, value in enumerate(values)]
+        for row, values in enumerate(study.correlations)
+    ]
     return heat_map(
-        study.correlations,
-        numbers,
-        rows,
-        ".1f",
-        80 + 30 * len(names),
+        cells,
+        x=numbers,
+        y=[f"{plain_name(name)} ({number})" for name, number in zip(names, numbers, strict=True)],
+        digits=".2f",
+        height=80 + 32 * len(names),
         colorscale=_LOW_TO_HIGH,
         zmin=-1,
         zmax=1,
+        showscale=True,
+        hoverongaps=False,
+        colorbar=_colour_bar("Pearson's r"),
     )

@@ -1,226 +1,256 @@
-"""A study as sentences and rows."""
+"""A study as a headline and as rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtr
 
-from engine.classifiers.plans import INNER_FOLDS, MAJORITY, NETWORK, VOLUME
-from engine.classifiers.records import Indices, Result, Study
-from engine.evaluation.classification import INDICES, delong, indices, judged_classes, weighted_indices
-from engine.evaluation.statistics import LEVEL, holm, wilcoxon
+from engine.classifiers.plans import VOLUME
+from engine.classifiers.records import Design, Result, Study
+from engine.evaluation.classification import (
+    CALIBRATION_TITLES,
+    METRIC_TITLES,
+    Metrics,
+    classification_metrics,
+)
+from engine.evaluation.statistics import LEVEL
 from engine.reporting.benchmark.standings import p_text
-from engine.wording import counted
+from engine.reporting.studies.comparisons import PipelineComparison, planned_comparisons, ranked
+from engine.wording import counted, listed
+
+_TITLES = METRIC_TITLES | CALIBRATION_TITLES
+_UNDEFINED = (math.nan, math.nan, math.nan)
+_OF_THE_POSITIVE_CLASS = ("sensitivity", "ppv")
+_MOST_IN_HEADLINE = 2
 
 
-def metric_text(value: Sequence[float]) -> str:
-    if math.isnan(value[0]):
+def metric_text(metric: Sequence[float]) -> str:
+    value, low, high = metric
+    if math.isnan(value):
         return ""
-    return f"{value[0]:.3f}" + f" ({value[1]:.2f} to {value[2]:.2f})" * (not math.isnan(value[1]))
+    if math.isnan(low):
+        return f"{value:.3f}"
+    return f"{value:.3f} ({low:.2f} to {high:.2f})"
 
 
-def index_cells(found: Indices, names: Sequence[str] = tuple(INDICES)) -> dict[str, str]:
-    return {INDICES[name]: metric_text(found[name]) for name in names}
+def metric_title(name: str, classes: Sequence[str]) -> str:
+    if len(classes) == 2 and name in _OF_THE_POSITIVE_CLASS:
+        return f"{_TITLES[name]} for {classes[1]}"
+    return _TITLES[name]
+
+
+def metric_cells(
+    metrics: Metrics, names: Sequence[str] = tuple(METRIC_TITLES), classes: Sequence[str] = ()
+) -> dict[str, str]:
+    return {metric_title(name, classes): metric_text(metrics[name]) for name in names}
 
 
 def study_headline(study: Study) -> str:
-    lead, (area, low, high) = study.results[0], study.results[0].indices["auc"]
+    lead = study.lead
+    area, low, _ = lead.metrics["auc"]
+    if math.isnan(area):
+        return f"The {counted(study.patient_count, 'test patient')} lack a class, so they give no AUC."
     task = (
         f"{study.classes[1]} from {study.classes[0]}"
         if len(study.classes) == 2
         else f"{len(study.classes)} classes apart"
     )
-    text = (
-        f"{lead.name} tells {task} with an AUC of {area:.3f} ({low:.2f} to {high:.2f}), "
-        f"in {counted(len(study.patients), 'patient')}."
+    helped = (
+        f" with {' and '.join(study.source.covariates)}"
+        if study.source.covariates and not lead.is_comparator
+        else ""
     )
-    if low <= 0.5:
-        return f"{text} That may be chance."
-    if (volume := next((one for one in study.results if one.name == VOLUME), None)) is None:
-        return text
-    other = volume.indices["auc"][0]
-    if len(study.classes) > 2:
-        return f"{text} Tumour volume alone gives {other:.3f}."
-    p_value = _delong_p(study, lead, volume)
-    verdict = (
-        "The data cannot tell that from"
-        if p_value >= LEVEL
-        else f"That is {'better' if area > other else 'worse'} than"
-    )
-    return f"{text} {verdict} tumour volume alone ({other:.3f}; {p_text(p_value)})."
-
-
-def methods_text(study: Study) -> str:
-    sizes = ", ".join(
-        f"{count:,} {name}" for name, count in zip(study.classes, np.bincount(study.labels), strict=True)
-    )
-    inner = (
-        "Three networks are trained and calibrated within each fold."
-        if study.results[0].name == NETWORK
-        else (
-            f"From {study.feature_count:,} features, everything is chosen within "
-            f"each fold, by up to {INNER_FOLDS} inner folds."
-        )
-    )
-    positive = (
-        f"The positive class is {study.classes[1]}."
-        if len(study.classes) == 2
-        else "Indices are means over the classes."
-    )
-    return (
-        f"{study.data}: {sizes}. {max(study.folds) + 1} folds, stratified and "
-        f"by patient, with seed {study.seed}. {inner} "
-        f"{positive} The first row was named beforehand; whichever other "
-        f"scores highest is flattered by that choice. "
-        "The 95% intervals cover the choice of patients to test, not that of patients to train on."
-    )
-
-
-def ranked(study: Study) -> list[Result]:
-    """The leading result, the others of the main comparison by AUC, the baselines, then the variants."""
-    lead, *others = study.results
-    return [
-        lead,
-        *sorted(
-            others,
-            key=lambda one: (
-                bool(one.variant),
-                one.name in (MAJORITY, VOLUME),
-                -one.indices["auc"][0] * (not one.variant),
-            ),
-        ),
+    sentences = [
+        f"{lead.name}{helped} tells {task} with an AUC of {metric_text(lead.metrics['auc'])}, in "
+        f"{_whom(study)}."
     ]
+    if lead.repeated_aucs:
+        sentences.append(
+            f"That is the mean of {len(lead.repeated_aucs)} repetitions, "
+            f"from {min(lead.repeated_aucs):.3f} to {max(lead.repeated_aucs):.3f}."
+        )
+    if lead.internal:
+        sentences.append(f"In cross-validation it had {metric_text(lead.internal['auc'])}.")
+    if not low > 0.5:
+        sentences.append("That may be chance." if len(sentences) == 1 else "It may be no better than chance.")
+    else:
+        pairs = sorted(planned_comparisons(study), key=lambda pair: pair.other.name == VOLUME)
+        sentences += [_comparison_sentence(study, pair) for pair in pairs[:_MOST_IN_HEADLINE]]
+    if study.held_out and study.held_out.results:
+        scored = metric_text(study.held_out.lead.metrics["auc"])
+        whom = _whom(study.held_out)
+        sentences.append(
+            f"In {whom} its AUC is {scored}." if scored else f"The {whom} lack a class, so they give no AUC."
+        )
+    return " ".join(sentences)
+
+
+def _whom(study: Study) -> str:
+    count = study.patient_count
+    match study.design:
+        case Design.TEST_SPLIT:
+            return counted(count, "test patient")
+        case Design.EXTERNAL:
+            return f"{counted(count, 'patient')} of {study.data}"
+        case Design.LEAVE_GROUP_OUT:
+            return f"{counted(count, 'patient')}, leaving out each {study.group_column} in turn"
+        case _:
+            return counted(count, "patient")
+
+
+def _comparison_sentence(study: Study, pair: PipelineComparison) -> str:
+    other = pair.other
+    name = other.name if other.supplied else other.name.lower()
+    if other.name == VOLUME and study.volume_name:
+        name = f"{study.volume_name} alone"
+    area = other.metrics["auc"][0]
+    if pair.p_value >= LEVEL:
+        verdict = "The data cannot tell it from"
+    elif study.lead.metrics["auc"][0] > area:
+        verdict = "It is better than"
+    else:
+        verdict = "It is worse than"
+    return f"{verdict} {name} ({area:.3f}; {p_text(pair.p_value)}, {pair.adjustment})."
+
+
+def study_notes(study: Study) -> list[str]:
+    notes = list(study.notes)
+    if study.left_out:
+        notes.append(f"Left out: {listed([reason.rstrip('.') for reason in study.left_out], 5)}.")
+    if study.deleted_patients:
+        notes.append(
+            f"{counted(study.deleted_patients, 'patient')} deleted since: the metrics still count them, "
+            "but the charts, tests and downloads do not."
+        )
+    return notes
 
 
 def result_rows(study: Study) -> list[dict[str, Any]]:
-    """As numbers, for a file."""
-    return [
-        {"pipeline": one.title, "n": len(study.patients)}
-        | {
-            f"{name}{end}": None if math.isnan(value) else value
-            for name in INDICES
-            for end, value in zip(("", "_low", "_high"), one.indices[name], strict=True)
-        }
-        for one in ranked(study)
-    ]
+    """As numbers, for a file. The test split's rows come last."""
+    rows = []
+    for part, result, title in _with_test_split(study, ranked(study)):
+        row: dict[str, Any] = {"pipeline": title, "n": part.patient_count}
+        for name in _TITLES:
+            for end, value in zip(("", "_low", "_high"), result.metrics.get(name, _UNDEFINED), strict=True):
+                row[name + end] = None if math.isnan(value) else value
+        if result.repeated_aucs:
+            row["auc_sd"] = float(np.std(result.repeated_aucs, ddof=1))
+        rows.append(row)
+    return rows
 
 
 def patient_rows(study: Study, results: Sequence[Result]) -> list[dict[str, Any]]:
+    rows = []
+    for part, result, title in _with_test_split(study, results):
+        for place, patient in enumerate(part.patients):
+            row = {
+                "pipeline": title,
+                "patient": patient,
+                "fold": part.folds[place] + 1 if part.is_cross_validated else None,
+                "truth": study.classes[part.labels[place]],
+                "answer": study.classes[result.answers[place]],
+            }
+            probabilities = zip(study.classes, result.probabilities[place], strict=True)
+            rows.append(row | {f"probability_{name}": probability for name, probability in probabilities})
+    return rows
+
+
+def _with_test_split(study: Study, results: Sequence[Result]) -> list[tuple[Study, Result, str]]:
+    titled = [(study, result, result.title) for result in results]
+    if study.held_out:
+        titled += [
+            (study.held_out, result, f"{result.title} (test split)") for result in study.held_out.results
+        ]
+    return titled
+
+
+def in_full(rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """The rows with numbers that a CSV file keeps every digit of, so that others can check them."""
+    return [
+        {column: Decimal(str(cell)) if isinstance(cell, float) else cell for column, cell in row.items()}
+        for row in rows
+    ]
+
+
+def metric_rows(
+    study: Study, results: Sequence[Result], names: Sequence[str] = tuple(METRIC_TITLES)
+) -> list[dict[str, str]]:
+    rows = []
+    for result in results:
+        row = {"Pipeline": result.title} | metric_cells(result.metrics, names, study.classes)
+        if study.repeats > 1:
+            row["SD of AUC"] = f"{np.std(result.repeated_aucs, ddof=1):.3f}" if result.repeated_aucs else ""
+        rows.append(row)
+    return rows
+
+
+def validation_rows(study: Study) -> list[dict[str, str]]:
+    """The frozen model's metrics beside those of its cross-validation."""
+    internal = study.lead.internal
+    if not internal:
+        return []
     return [
         {
-            "pipeline": one.title,
-            "patient": patient,
-            "fold": fold + 1,
-            "truth": study.classes[label],
-            "answer": study.classes[answer],
+            "Metric": metric_title(name, study.classes),
+            "Internal (cross-validation)": metric_text(internal.get(name, _UNDEFINED)),
+            study.design.capitalize(): metric_text(study.lead.metrics[name]),
         }
-        | {f"probability_{name}": chance for name, chance in zip(study.classes, chances, strict=True)}
-        for one in results
-        for patient, fold, label, answer, chances in zip(
-            study.patients, study.folds, study.labels, one.answers, one.chances, strict=True
-        )
+        for name in _TITLES
+        if name in study.lead.metrics
     ]
-
-
-def by_fold(study: Study, result: Result, index: str) -> np.ndarray:
-    weights = np.arange(max(study.folds) + 1)[:, None] == study.folds
-    return weighted_indices(
-        np.array(study.labels), np.array(result.chances), np.array(result.answers), weights.astype(float)
-    )[index]
-
-
-def significance_rows(study: Study, first: Result, index: str) -> list[dict[str, str]]:
-    """`first` against each other result, with Holm's correction down each column."""
-    others, count = [one for one in ranked(study) if one is not first], max(study.folds) + 1
-    own = by_fold(study, first, index)
-    differences = ((own - by_fold(study, one, index)).round(12) for one in others)
-    gaps = [gap[~np.isnan(gap)] for gap in differences]
-    columns = {
-        "DeLong (AUC)": [_delong_p(study, first, one) for one in others],
-        "Wilcoxon": [wilcoxon(gap)[0] for gap in gaps],
-        "Paired t": [paired_t(gap) for gap in gaps],
-        "Corrected t": [paired_t(gap, 1 / (count - 1)) for gap in gaps],
-    }
-    adjusted = {name: holm(np.array(values)) for name, values in columns.items()}
-    return [
-        {
-            "Against": one.title,
-            f"{INDICES[index]} ahead by": f"{first.indices[index][0] - one.indices[index][0]:+.3f}".replace(
-                "+nan", ""
-            ),
-        }
-        | {
-            name: p_text(values[at]).removeprefix("p ").removeprefix("= ")
-            for name, values in adjusted.items()
-        }
-        for at, one in enumerate(others)
-    ]
-
-
-def paired_t(gaps: np.ndarray, overlap: float = 0.0) -> float:
-    """Two-sided. `overlap` is test over training size, for Nadeau and Bengio's correction."""
-    if len(gaps) < 2 or not gaps.any():
-        return 1.0
-    error = max(np.sqrt(gaps.var(ddof=1) * (1 / len(gaps) + overlap)), 1e-12)
-    return float(2 * stdtr(len(gaps) - 1, -abs(gaps.mean()) / error))
-
-
-def _delong_p(study: Study, first: Result, second: Result) -> float:
-    """With more than two classes, the least over the classes, times their number."""
-    labels, judged = np.array(study.labels), judged_classes(len(study.classes))
-    p_values = [
-        delong(labels == one, np.array(first.chances)[:, one], np.array(second.chances)[:, one])[1]
-        for one in judged
-    ]
-    return min(min(p_values) * len(judged), 1.0)
 
 
 def subgroup_rows(study: Study, result: Result) -> list[dict[str, str]]:
-    rows, arrays = [], (np.array(study.labels), np.array(result.chances), np.array(result.answers))
+    labels = np.array(study.labels)
+    probabilities = np.array(result.probabilities)
+    answers = np.array(result.answers)
+    rows = []
     for column, cells in study.groups.items():
         for group in sorted(set(cells)):
-            labels, chances, answers = (one[np.array(cells) == group] for one in arrays)
-            sizes = ", ".join(
-                f"{count} {name}"
-                for name, count in zip(study.classes, np.bincount(labels), strict=False)
-                if count
+            members = np.array(cells) == group
+            metrics = classification_metrics(labels[members], probabilities[members], answers[members])
+            rows.append(
+                {"Subgroup": f"{column}: {group}", "Patients": class_sizes(study, labels[members])}
+                | metric_cells(metrics, ("auc", "balanced_accuracy", "accuracy"))
             )
-            found = index_cells(indices(labels, chances, answers), ("auc", "balanced_accuracy", "accuracy"))
-            rows.append({"Subgroup": f"{column}: {group}", "Patients": sizes} | found)
     return rows
+
+
+def class_sizes(study: Study, labels: Sequence[int] | np.ndarray) -> str:
+    sizes = zip(study.classes, np.bincount(np.array(labels, int)), strict=False)
+    return ", ".join(f"{count:,} {name}" for name, count in sizes if count)
 
 
 def weight_rows(study: Study) -> list[dict[str, str]]:
     return [
         {"Weights of the first and second member": f"{weight} and {1 - float(weight):.1f}"}
-        | index_cells(found, ("auc", "accuracy", "sensitivity", "specificity", "brier"))
-        for weight, found in study.at_weights.items()
+        | metric_cells(metrics, ("auc", "accuracy", "sensitivity", "specificity", "brier"), study.classes)
+        for weight, metrics in study.at_weights.items()
     ]
 
 
 def swap_rows(study: Study) -> list[dict[str, str]]:
     return [
         {
-            "Model": one.segmenter,
-            "Patients it has not seen": f"{one.patients:,}",
-            "AUC in reference masks": "" if math.isnan(one.own_auc) else f"{one.own_auc:.3f}",
-            "AUC in its masks": "" if math.isnan(one.swapped_auc) else f"{one.swapped_auc:.3f}",
-            "Mean change of probability": f"{one.mean_change:.3f}",
-            "Answers changed": f"{one.changed_answers:,}",
+            "Model": swap.segmenter,
+            "Patients it has not seen": f"{swap.patients:,}",
+            "AUC in reference masks": "" if math.isnan(swap.own_auc) else f"{swap.own_auc:.3f}",
+            "AUC in its masks": "" if math.isnan(swap.swapped_auc) else f"{swap.swapped_auc:.3f}",
+            "Mean change of probability": f"{swap.mean_change:.3f}",
+            "Answers changed": f"{swap.changed_answers:,}",
         }
-        for one in study.swaps
+        for swap in study.swaps
     ]
 
 
 def leak_rows(study: Study) -> list[dict[str, str]]:
-    return [
-        {"Pipeline": name}
-        | {
-            f"{INDICES[index]}, split by {how}{' (leaks)' * (how == 'slice')}": f"{found[how][index][0]:.3f}"
-            for index in ("auc", "accuracy")
-            for how in ("slice", "patient")
-        }
-        for name, found in study.leak.items()
-    ]
+    rows = []
+    for name, by_unit in study.leak.items():
+        row = {"Pipeline": name}
+        for metric in ("auc", "accuracy"):
+            row[f"{METRIC_TITLES[metric]}, split by slice (leaks)"] = f"{by_unit['slice'][metric][0]:.3f}"
+            row[f"{METRIC_TITLES[metric]}, split by patient"] = f"{by_unit['patient'][metric][0]:.3f}"
+        rows.append(row)
+    return rows

@@ -3,35 +3,51 @@
 import hashlib
 import json
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from db.files import data_dir, home, remove_folder, whole_folder
+import numpy as np
+
+from db.files import data_dir, home, remove_folder
+from engine.classifiers.cards import CLASSIFIER_FORMAT, ClassifierCard, ReleasedCard
 from engine.classifiers.plans import NETWORK
-from engine.classifiers.records import RECORD_FORMAT, ClassifierCard, Result, Study
+from engine.classifiers.records import Result, Study, Training
 from engine.errors import InputError, unknown_name
 from engine.features.registry import FeatureRequest
 from engine.imaging.naming import ROLE_TITLES
-from engine.learning.cards import CARD_FILE, WEIGHTS_FILE
+from engine.learning.cards import CARD_FILE
 from engine.workflows.models.runnable import PRETRAINED, require_safe_name
+from engine.workflows.models.seen import SeenPatients, forget_patients, recall_patients
 
 SHIPPED_CLASSIFIERS = PRETRAINED / "classifiers"
+_WIDE_ROW = 5
 
 
 @dataclass(frozen=True)
 class Classifier:
     folder: Path
-    version: str
     card: ClassifierCard
+    released: ReleasedCard | None = None
+    """The card on disk, while it is still in format 1."""
+
+    @property
+    def version(self) -> str:
+        return self.card.version
 
     @property
     def name(self) -> str:
         return self.folder.name
 
     @property
-    def seen(self) -> list[ClassifierCard]:
-        return [self.card]
+    def seen(self) -> list[SeenPatients]:
+        """The record of its training patients; none if it was trained elsewhere."""
+        if self.released:
+            return [seen_in(self.released.training, self.card.columns)]
+        record = recall_patients(self.version)
+        return [record] if record else []
 
     @property
     def is_shipped(self) -> bool:
@@ -41,10 +57,12 @@ class Classifier:
     def sequences(self) -> list[str]:
         """Those that its features are of."""
         source = self.card.source
-        if source.kind != "features":
-            return ["t1ce"] * (source.kind == "slices")
+        if source.kind == "table":
+            return []
+        if source.kind == "slices":
+            return ["t1ce"]
         wanted = FeatureRequest(**source.features).wanted_sequences
-        used = {name.partition("_")[0] for name in self.card.training.columns}
+        used = {name.partition("_")[0] for name in self.card.columns}
         return wanted if "fused" in used else [name for name in wanted if name in used]
 
     @property
@@ -52,7 +70,8 @@ class Classifier:
         if self.card.source.kind == "table":
             return "A table"
         scans = ", ".join(ROLE_TITLES[name] for name in self.sequences)
-        return f"{scans}, {'with' if self.card.source.with_skull else 'no'} skull"
+        skull = "with skull" if self.card.source.with_skull else "no skull"
+        return ", ".join(filter(None, [scans, skull, *self.card.source.covariates]))
 
     def description(self) -> dict[str, Any]:
         """With the keys by which segmenters are listed."""
@@ -67,7 +86,7 @@ class Classifier:
             "tumour_types": card.source.tumour_types,
             "summary": (
                 f"{' or '.join(card.classes)}, by {card.pipeline_name}; "
-                f"cross-validated AUC {card.indices['auc'][0]:.3f}"
+                f"cross-validated AUC {card.metrics['auc'][0]:.3f}"
             ),
             "version": self.version,
             "validation_dice": None,
@@ -77,37 +96,46 @@ class Classifier:
 
 
 def list_classifiers() -> dict[str, Classifier]:
-    found: dict[str, Classifier] = {}
-    for path in (
-        path
-        for folder in (SHIPPED_CLASSIFIERS, home() / "classifiers")
-        for path in sorted(folder.glob(f"[!.]*/{CARD_FILE}"))
-    ):
-        try:
-            text = path.read_bytes()
-            if json.loads(text)["format"] > RECORD_FORMAT:
-                raise ValueError("it was made by a later Tumorboard")
-            one = Classifier(
-                path.parent, hashlib.sha256(text).hexdigest()[:12], ClassifierCard.model_validate_json(text)
-            )
-            found.setdefault(one.name, one)
-        except (OSError, ValueError, KeyError, TypeError) as error:  # one bad folder must not hide the others
-            logging.getLogger(__name__).warning("%s cannot be read: %s", path, error)
-    return found
+    classifiers: dict[str, Classifier] = {}
+    for folder in (SHIPPED_CLASSIFIERS, home() / "classifiers"):
+        for path in sorted(folder.glob(f"[!.]*/{CARD_FILE}")):
+            try:
+                classifiers.setdefault(path.parent.name, _parsed(path.parent, path.read_bytes()))
+            except (OSError, ValueError, KeyError, TypeError) as error:  # one must not hide the others
+                logging.getLogger(__name__).warning("%s cannot be read: %s", path, error)
+    return classifiers
+
+
+@lru_cache(maxsize=32)
+def _parsed(folder: Path, text: bytes) -> Classifier:
+    card_format = json.loads(text)["format"]
+    if card_format > CLASSIFIER_FORMAT:
+        raise ValueError("it was made by a later Tumorboard")
+    if card_format == 1:
+        released = ReleasedCard.model_validate_json(text)
+        return Classifier(folder, released.described(digest_of(text)), released)
+    return Classifier(folder, ClassifierCard.model_validate_json(text))
+
+
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
 
 
 def scan_classifiers() -> list[Classifier]:
-    return [one for one in list_classifiers().values() if one.card.source.kind != "table"]
+    return [saved for saved in list_classifiers().values() if saved.card.source.kind != "table"]
 
 
 def classifier_named(name: str) -> Classifier:
-    if name not in (known := list_classifiers()):
-        raise unknown_name("classifier", name, known)
-    return known[name]
+    classifiers = list_classifiers()
+    if name not in classifiers:
+        raise unknown_name("classifier", name, classifiers)
+    return classifiers[name]
 
 
 def savable(study: Study) -> dict[str, Result]:
-    return {one.name: one for one in study.results if study.training and (one.final or one.name == NETWORK)}
+    if not study.training:
+        return {}
+    return {result.name: result for result in study.results if result.final or result.name == NETWORK}
 
 
 def require_free_classifier_name(name: str) -> None:
@@ -116,44 +144,26 @@ def require_free_classifier_name(name: str) -> None:
         raise InputError(f"There is already a classifier named '{name}'. Choose another name.")
 
 
-def save_classifier(study: Study, pipeline: str | None, name: str) -> None:
-    """One of the study's pipelines; by default the leading one."""
-    require_free_classifier_name(name)
-    with whole_folder(data_dir("classifiers") / name) as folder:
-        write_classifier(folder, card_of(study, pipeline))
-
-
-def card_of(study: Study, pipeline: str | None) -> ClassifierCard:
-    pipeline = pipeline or study.results[0].name
-    if not study.training or pipeline not in savable(study):
-        raise unknown_name("pipeline that can be saved", pipeline, savable(study))
-    result, training = savable(study)[pipeline], study.training
-    if result.final:
-        columns = result.final.columns
-        training = training.model_copy(
-            update={"columns": columns, "values": training.samples().only(columns).values.tolist()}
-        )
-    return ClassifierCard(
-        study=study.name,
-        target=study.target,
-        classes=study.classes,
-        source=study.source,
-        seed=study.seed,
-        pipeline_name=pipeline,
-        pipeline=result.final,
-        indices=result.indices,
-        patients=len(study.patients),
-        training=training,
-    )
-
-
-def write_classifier(folder: Path, card: ClassifierCard) -> None:
-    if card.training.weights:
-        (folder / WEIGHTS_FILE).write_bytes(card.training.weights)
-    (folder / CARD_FILE).write_text(card.model_dump_json(exclude={"training": {"weights"}}) + "\n", "utf-8")
-
-
 def delete_classifier(name: str) -> None:
-    if (one := classifier_named(name)).is_shipped:
+    saved = classifier_named(name)
+    if saved.is_shipped:
         raise InputError(f"{name} is part of Tumorboard, and cannot be deleted.")
-    remove_folder(one.folder)
+    remove_folder(saved.folder)
+    if all(other.version != saved.version for other in list_classifiers().values()):
+        forget_patients(saved.version)
+
+
+def seen_in(training: Training, columns: Sequence[str]) -> SeenPatients:
+    """Cases are known by their scans, and rows of a table by their names and their values."""
+    fingerprints = [fingerprint for fingerprint in training.fingerprints if fingerprint]
+    names = set() if len(fingerprints) == len(training.cases) else set(training.cases)
+    digests = map(row_digest, training.samples().only(columns).values)
+    return SeenPatients(fingerprints, names | set(filter(None, digests)))
+
+
+def row_digest(values: np.ndarray) -> str | None:
+    """The same for a row that was rounded on its way through a file; None if others may share the row."""
+    if not np.nansum(values % 1):
+        return None
+    digits = 4 if len(values) >= _WIDE_ROW else 7
+    return "row " + digest_of(" ".join(f"{value:.{digits}g}" for value in values).encode())

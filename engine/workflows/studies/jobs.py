@@ -1,4 +1,4 @@
-"""The dashboard's jobs that run a study, and apply a saved classifier to a table."""
+"""The dashboard's jobs that run a study, save a classifier, and apply a saved classifier to a table."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,12 +18,14 @@ class StudyStored(Outcome):
 class TableEstimates(Outcome):
     classifier: str
     rows: list[dict[str, Any]]
+    table: str = ""
 
 
 @dataclass(frozen=True)
 class StudyTask(Task):
     kind = "study"
     outcome_type = StudyStored
+    names_files = True
 
     request: StudyRequest
     staging: str | None = None
@@ -31,6 +33,8 @@ class StudyTask(Task):
 
     @property
     def title(self) -> str:
+        if self.request.classifier:
+            return f"Validate {self.request.classifier}"
         return f"Study of {self.request.target}"
 
     @property
@@ -77,4 +81,24 @@ class TableDiagnosisTask(Task):
 
         path = data_dir("uploads") / self.staging / STAGED_TABLE
         found = diagnose_table(path, self.name, classifier_named(self.classifier))
-        return TableEstimates(classifier=self.classifier, rows=estimate_rows(found))
+        return TableEstimates(classifier=self.classifier, rows=estimate_rows(found), table=self.name)
+
+
+@dataclass(frozen=True)
+class SaveClassifierTask(Task):
+    kind = "save_classifier"
+
+    study: str
+    pipeline: str
+    name: str
+
+    @property
+    def title(self) -> str:
+        return f"Save the classifier {self.name}"
+
+    def run(self, progress: Progress) -> Outcome:
+        from engine.workflows.diagnosis.saving import save_classifier
+        from engine.workflows.studies.store import load_study
+
+        notes = save_classifier(load_study(self.study), self.pipeline, self.name)
+        return Outcome(summary=f"{self.name} is saved. It is listed under Classifiers.", notes=notes)

@@ -1,21 +1,16 @@
-"""What is asked of a study, and the subjects that it is run on."""
+"""What is asked of a study."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from engine.classifiers.plans import Samples
 from engine.classifiers.recipes import RECIPES, StudyKind
-from engine.classifiers.records import Source
 from engine.errors import InputError, unknown_name
 from engine.features.registry import FeatureRequest
 
-LEAST_PATIENTS, MOST_CLASSES = 5, 20
-_POSITIVE = ("1", "yes", "y", "true", "positive", "hgg", "high", "metastasis", "malignant")
+MOST_REPEATS = 20
 
 
 @dataclass(frozen=True)
@@ -41,6 +36,21 @@ class StudyRequest:
     patient_column: str | None = None
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
+    covariates: Sequence[str] = ()
+    """Clinical columns, which every model keeps."""
+    probabilities: Sequence[str] = ()
+    """Columns with other classifiers' probabilities of the positive class."""
+    volume: str | None = None
+    """The table's column for the volume baseline."""
+    group: str | None = None
+    """A column, such as the site, whose values are left out one at a time."""
+    combat: str | None = None
+    """A column, such as the site, across whose values the features are harmonised."""
+    hold_out: bool = False
+    """Keeps a cohort's test split out of the cross-validation, and scores it once. A table's always is."""
+    repeats: int = 1
+    classifier: str | None = None
+    """A saved classifier to validate, in place of fitting any."""
 
     def __post_init__(self) -> None:
         if bool(self.cohort) == bool(self.table):
@@ -51,9 +61,21 @@ class StudyRequest:
             raise InputError(f"{self.recipe} learns from slices, so it needs a cohort and not a table.")
         if self.table and (self.masks or self.swap or self.feature_set or self.sequences or self.changes):
             raise InputError("A table has its features already. Masks and feature sets are for a cohort.")
-        if self.cohort and (self.patient_column or self.drop or self.keep):
+        if self.cohort and (
+            self.patient_column or self.drop or self.keep or self.volume or self.probabilities
+        ):
             raise InputError(
-                "--patient, --drop and --keep name a table's columns. A cohort has its cases.csv."
+                "A cohort has its cases.csv. Only a table's columns can be named as the "
+                "patient, dropped, kept, "
+                "or used as the volume or as probabilities."
+            )
+        if not self.kind.plan and (self.covariates or self.combat or self.repeats > 1):
+            raise InputError(f"{self.recipe} takes slices alone: no covariates, ComBat or repetitions.")
+        if not 1 <= self.repeats <= MOST_REPEATS:
+            raise InputError(f"The folds can be repeated 1 to {MOST_REPEATS} times, not {self.repeats}.")
+        if self.group and self.repeats > 1:
+            raise InputError(
+                f"Leaving out each {self.group} in turn gives the same folds every time. Do not repeat it."
             )
         if len(self.masks) > 2 or (len(self.masks) == 2 and not self.kind.plan):
             raise InputError(
@@ -61,7 +83,7 @@ class StudyRequest:
             )
         if self.feature_set not in (None, self.kind.features.feature_set) and self.recipe != "grid":
             raise InputError(f"{self.recipe} has its own features. For {self.feature_set}, run the grid.")
-        _ = self.features
+        _ = self.features  # bad settings are refused before any work
 
     @property
     def kind(self) -> StudyKind:
@@ -79,53 +101,5 @@ class StudyRequest:
 
     @property
     def data(self) -> str:
-        return self.cohort or self.table_name or str(self.table)
-
-
-@dataclass(frozen=True, eq=False)
-class Subjects:
-    samples: Samples
-    classes: list[str]
-    cases: list[str]
-    source: Source
-    notes: list[str]
-    groups: dict[str, list[str | None]]
-    volumes: np.ndarray | None
-    trainable: np.ndarray
-    """The rows that a final model may learn from: all but a cohort's test split."""
-    fingerprints: list[dict[str, str]] = field(default_factory=list)
-    """Of those rows."""
-    with_changes: Callable[[Mapping[str, object]], Samples] | None = None
-    """The same rows, with other settings of the features."""
-    slices: Samples | None = None
-    """A row for each of the patients' slices."""
-
-
-def classes_of(
-    request: StudyRequest, texts: Sequence[str], patients: Sequence[str]
-) -> tuple[list[str], np.ndarray]:
-    """The classes, with the positive one last, and each row's."""
-    where = f"'{request.target}' in {request.data}"
-    sizes = Counter(text for text, _ in set(zip(texts, patients, strict=True)))
-    if len(sizes) < 2:
-        found = f"one class only, {texts[0]}" if sizes else "no values"
-        raise InputError(f"{where} has {found}. A study needs two classes or more.")
-    if len(sizes) > MOST_CLASSES:
-        raise InputError(
-            f"{where} has {len(sizes):,} different values, over the limit "
-            f"of {MOST_CLASSES} classes. Group them."
-        )
-    if few := [f"{name} has {size}" for name, size in sorted(sizes.items()) if size < LEAST_PATIENTS]:
-        raise InputError(
-            f"{where} has too few patients: {', '.join(few)}, and each class needs {LEAST_PATIENTS}. "
-            "Add patients, or merge or blank out such classes."
-        )
-    if request.positive and request.positive.casefold() not in map(str.casefold, sizes):
-        raise unknown_name(f"class of {where}", request.positive, sorted(sizes))
-    wanted = [request.positive.casefold()] if request.positive else _POSITIVE * (len(sizes) == 2)
-    classes = sorted(sizes, key=lambda name: (name.casefold() in wanted, name))
-    return classes, np.array([classes.index(text) for text in texts])
-
-
-def with_changes(features: FeatureRequest, changes: Mapping[str, object]) -> FeatureRequest:
-    return replace(features, changes={**features.changes, **changes})
+        """What the user calls the cohort or the table."""
+        return self.cohort or Path(self.table_name or str(self.table)).name

@@ -1,0 +1,1 @@
+"""What learns from features, with scikit-learn and XGBoost. Its results are plain data."""
