@@ -56,12 +56,14 @@ def is_whole_head(scan: Volume) -> bool:
     slices = np.moveaxis(scan.data, axis, 0)[:, ::step, ::step].astype(np.float32)
     slices -= slices.min()
     slices /= np.percentile(slices, 99) or 1
-    # Faint tissue makes the fullest outline. But where a scanner evens out its coils, the air's noise is
-    # as bright as that, and differs from slice to slice; the outline above it is then the true one.
-    correlations = np.maximum(
-        _neighbour_correlations(slices.clip(0, _FAINT)),
-        _neighbour_correlations(slices.clip(_FAINT, 2 * _FAINT)),
+    from_air = np.abs(slices - np.median(slices[:, [0, -1]]))
+    from_air /= np.percentile(from_air, 99) or 1
+    outlines = (
+        slices.clip(0, _FAINT),
+        slices.clip(_FAINT, 2 * _FAINT),  # evening out the coils brightens the air, differently in each slice
+        from_air.clip(0, _FAINT),  # a phase-sensitive inversion recovery has its air at mid grey
     )
+    correlations = np.max([_neighbour_correlations(outline) for outline in outlines], axis=0)
     breaks = np.flatnonzero(correlations < _LEAST_CORRELATION)
     longest_mm = np.diff([-1, *breaks, len(slices) - 1]).max() * spacing[axis]
     return bool(longest_mm >= np.clip(0.8 * extent[axis], *_HEAD_MM))

@@ -48,9 +48,11 @@ def _misfit(case: Case, mask: LabelMap, name: str) -> str | None:
     if np.count_nonzero(marked) * steps.prod() * axial.voxel_ml < _LEAST_ML:
         return None
     sequences = {role: case.sequences[role] for role in _BRIGHT_IN if role in case.sequences}
-    scans = {role: regrid(scan.data, scan.grid, axial)[sparse] for role, scan in sequences.items()}
-    backgrounds = {role: scan.background for role, scan in sequences.items()}
-    scans = {role: np.subtract(data, backgrounds[role], dtype=np.float32) for role, data in scans.items()}
+    scans = {}
+    for role, scan in sequences.items():
+        scans[role] = regrid(scan.data, scan.grid, axial)[sparse]
+        if scan.background:
+            scans[role] = np.subtract(scans[role], scan.background, dtype=np.float32)
 
     fit = outline_fit(marked, scans)
     if fit is None or fit >= _GOOD_FIT:
@@ -86,7 +88,9 @@ def outline_fit(marked: np.ndarray, scans: Arrays) -> float | None:
         outline = (steepness > 0.12) & ndimage.minimum_filter(scan[box] != 0, 3)
         if np.count_nonzero(outline) < _LEAST_OUTLINE_VOXELS:
             continue
-        gradient = np.array(np.gradient(ndimage.gaussian_filter(scan[box], 0.6)))[:, outline]
+        gradient = np.array(np.gradient(ndimage.gaussian_filter(scan[box].astype(np.float32), 0.6)))[
+            :, outline
+        ]
         lengths = steepness[outline] * np.linalg.norm(gradient, axis=0)
         fits.append(float(np.mean((gradient * inward[:, outline]).sum(axis=0) / (lengths + 1e-12))))
         if fits[-1] >= _GOOD_FIT:

@@ -1,6 +1,7 @@
 """Whether each scan looks like the sequence that it is given as."""
 
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from engine.errors import InputError
@@ -30,7 +31,8 @@ def check_sequences(
     scans: Mapping[str, Volume], names: Mapping[str, str], chosen: Collection[str] = ()
 ) -> tuple[Caution, ...]:
     """Stops at a clear contradiction, unless the user has `chosen` that role. Other doubts are warnings."""
-    appearances = {role: appearance_of(scan) for role, scan in scans.items()}
+    with ThreadPoolExecutor() as pool:
+        appearances = dict(zip(scans, pool.map(appearance_of, scans.values()), strict=True))
     return judge_sequences({role: seen for role, seen in appearances.items() if seen}, names, chosen)
 
 

@@ -36,8 +36,9 @@ class SlicePlan:
         slabs = np.zeros((len(self.indices), *data.shape[1:]), np.float32)
         for slab, index in zip(slabs, self.indices, strict=True):
             for offset in sorted(offsets):
-                slab += np.subtract(data[min(max(index + offset, 0), len(data) - 1)], air, dtype=np.float32)
-        return np.asarray(self.rows @ slabs.clip(0) @ self.columns.T)
+                slab += data[min(max(index + offset, 0), len(data) - 1)].astype(np.float32)
+        slabs -= np.float32(air) * len(offsets)
+        return np.asarray(self.rows @ slabs.clip(0, out=slabs) @ self.columns.T)
 
 
 def sample_slices(scan: Volume, count: int, axis: int | None = None) -> np.ndarray | None:

@@ -9,7 +9,7 @@ _SAMPLE = (slice(None, None, 4),) * 3
 _CORNER_VOXELS = 5
 _LEAST_NOISE = 0.005  # of the bright level; interpolation leaves ripples that never reach the corners
 _MOST_NOISE = 0.2
-_MOST_STRAY = 0.02
+_MOST_STRAY = 0.1
 _LEAST_BACKGROUND = 0.2
 _LEAST_NEGATIVE = 0.2  # z-scores leave about half of the brain below zero, and interpolation a few voxels
 _DARKEST_PERCENTILE = 0.05
@@ -17,7 +17,15 @@ _DARKEST_PERCENTILE = 0.05
 
 def with_plain_background(scan: Volume) -> Volume:
     """A stripped scan with one value outside the brain, and higher ones inside. Others stay as they are."""
-    return _lifted(_denoised(scan))
+    lifted = _lifted(scan)
+    if not has_skull(lifted):
+        return lifted
+    # Noise fills the whole picture, as a head does.
+    denoised = _denoised(scan)
+    if denoised is None:
+        return scan
+    lifted = _lifted(denoised)
+    return scan if has_skull(lifted) else lifted
 
 
 def _lifted(scan: Volume) -> Volume:
@@ -34,25 +42,23 @@ def _lifted(scan: Volume) -> Volume:
     return Volume(np.where(scan.data != background, lifted, 0), scan.grid)
 
 
-def _denoised(scan: Volume) -> Volume:
+def _denoised(scan: Volume) -> Volume | None:
+    """None unless what stands above the noise is one solid body of a brain's size."""
     ends = [np.r_[: min(_CORNER_VOXELS, size), -min(_CORNER_VOXELS, size) : 0] for size in scan.grid.shape]
     corners = scan.data[np.ix_(*ends)].astype(np.float32)
     level = np.median(corners)
-    sample = np.abs(scan.data[_SAMPLE] - level)
-    if np.mean(sample == 0) > 0.5 and not has_skull(scan):
-        return scan
-    bright = np.percentile(sample, 99)
+    bright = np.percentile(np.abs(scan.data[_SAMPLE] - level), 99)
     noise = max(1.25 * np.percentile(np.abs(corners - level), 99.9), _LEAST_NOISE * bright)
-    if noise > _MOST_NOISE * bright or not has_skull(scan):
-        return scan
+    if noise > _MOST_NOISE * bright:
+        return None
     shifted = scan.data - level
     signal = np.abs(shifted) > noise
     if has_skull(_lifted(Volume(shifted * signal, scan.grid))):
-        return scan
+        return None
     brain = _largest_body(signal)
-    # Much signal apart from the brain is a scalp that dark bone has parted from it.
-    if np.count_nonzero(signal & ~brain) > _MOST_STRAY * np.count_nonzero(brain):
-        return scan
+    # In a head, bone is as dark as air: it parts the scalp from the brain, or leaves hollows.
+    if np.count_nonzero(signal ^ brain) > _MOST_STRAY * np.count_nonzero(brain):
+        return None
     return Volume(np.where(brain, shifted, 0).astype(np.float32), scan.grid)
 
 
