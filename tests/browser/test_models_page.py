@@ -33,8 +33,21 @@ def test_cards_show_the_budget_the_curve_and_what_is_untrained(page, shared_addr
     assert "model=dense-attention-unet-metastasis" in page.url
 
 
-def test_training_is_refused_started_cancelled_and_resumed(page, address, tmp_path):
+def test_training_and_searching(page, address, tmp_path):
     rows = store_phantoms(tmp_path)
+    check_training_is_refused_started_cancelled_and_resumed(page, address, tmp_path, rows)
+    check_a_search_draws_the_learning_rate_plot(page, address, tmp_path)
+    check_a_cohort_imported_meanwhile_does_not_replace_the_chosen_one(page, address, tmp_path)
+
+
+def test_other_models_masks_and_maps(page, address, tmp_path, case_folder):
+    [row, other] = store_phantoms(tmp_path)
+    check_imported_masks_are_matched_shown_and_declared(page, address, tmp_path, row)
+    check_attention_and_uncertainty_are_overlays_and_maps_can_be_saved(page, address, tmp_path, other)
+    check_without_t1ce_the_other_models_run_and_the_core_is_not_guessed(page, address, case_folder)
+
+
+def check_training_is_refused_started_cancelled_and_resumed(page, address, tmp_path, rows):
     fill_run_form(page, address, "Train", 4, depth=3)
     click(page, "Start training")
     expect(page.get_by_role("alert")).to_contain_text("no setting named 'depth'", timeout=LONG_WAIT_MS)
@@ -60,7 +73,7 @@ def test_training_is_refused_started_cancelled_and_resumed(page, address, tmp_pa
     assert "cnn-phantoms" not in runnable_models()
 
 
-def test_a_cohort_that_is_imported_meanwhile_does_not_replace_the_chosen_one(page, address, tmp_path):
+def check_a_cohort_imported_meanwhile_does_not_replace_the_chosen_one(page, address, tmp_path):
     store_phantom(tmp_path, "m", cohort="middle")
     store_phantom(tmp_path, "z", cohort="zebra")
     # Each cohort has one case, so the refusal tells which was asked for.
@@ -74,8 +87,7 @@ def test_a_cohort_that_is_imported_meanwhile_does_not_replace_the_chosen_one(pag
         expect(page.get_by_role("alert")).to_contain_text(f"The cohort '{picked or 'middle'}' has")
 
 
-def test_a_search_draws_the_learning_rate_plot(page, address, tmp_path):
-    store_phantoms(tmp_path)
+def check_a_search_draws_the_learning_rate_plot(page, address, tmp_path):
     fill_run_form(page, address, "Search", 2)
     page.get_by_role("spinbutton", name="Trials").fill("5")
     click(page, "Start the search")
@@ -86,8 +98,7 @@ def test_a_search_draws_the_learning_rate_plot(page, address, tmp_path):
     assert len(download(page, "Download trials", tmp_path).read_text().splitlines()) == 6
 
 
-def test_imported_masks_are_matched_shown_and_declared(page, address, tmp_path):
-    [row, _] = store_phantoms(tmp_path)
+def check_imported_masks_are_matched_shown_and_declared(page, address, tmp_path, row):
     truth = phantom(spacing_mm=4.0).reference
     for name in ("train-case.nii.gz", "stranger.nii.gz"):
         save(tmp_path / "masks" / name, truth.data, truth.grid.affine)
@@ -112,7 +123,7 @@ def test_imported_masks_are_matched_shown_and_declared(page, address, tmp_path):
     expect(page.locator(".scores tbody").first).to_contain_text("nnunet1.000")
 
 
-def test_without_t1ce_the_other_models_run_and_the_core_is_not_guessed(page, address, case_folder):
+def check_without_t1ce_the_other_models_run_and_the_core_is_not_guessed(page, address, case_folder):
     (case_folder / "t1ce.nii.gz").unlink()
     page.goto(f"{address}/cases")
     drop_files(page, case_folder.iterdir())
@@ -127,8 +138,7 @@ def test_without_t1ce_the_other_models_run_and_the_core_is_not_guessed(page, add
     assert [coloured(picture).any() for picture in pictures(page)] == [True, False]
 
 
-def test_attention_and_uncertainty_are_overlays_and_maps_can_be_saved(page, address, tmp_path):
-    [row] = store_phantoms(tmp_path, "test")
+def check_attention_and_uncertainty_are_overlays_and_maps_can_be_saved(page, address, tmp_path, row):
     page.goto(f"{address}/compare?case={row.id}&model=vsa-gcnn&model=consensus")
     click(page, "Run 2 models on this case")
     wait_for_panes(page, 3)
@@ -138,4 +148,4 @@ def test_attention_and_uncertainty_are_overlays_and_maps_can_be_saved(page, addr
         assert [not np.array_equal(*pair) for pair in zip(labels, pictures(page), strict=True)] == changed
         expect(page.locator(".legend")).to_contain_text(f"{overlay}, from 0 to 1")
     names = zipfile.ZipFile(io.BytesIO(download(page, "Probability maps", tmp_path).read_bytes())).namelist()
-    assert {"test-case_vsa-gcnn_map-ET.nii.gz", "test-case_consensus_map-uncertainty.nii.gz"} < set(names)
+    assert {"val-case_vsa-gcnn_map-ET.nii.gz", "val-case_consensus_map-uncertainty.nii.gz"} < set(names)

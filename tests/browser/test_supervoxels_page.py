@@ -9,9 +9,14 @@ from tests.browser.canvas import choose, painted, pictures, slide
 from tests.support import store_phantoms
 
 
-def test_borders_tables_and_the_graph_of_a_case(page, address, tmp_path):
-    store_phantoms(tmp_path, "test")
-    page.goto(f"{address}/supervoxels?k=3000&method=vccs&method=region-growing")
+def test_a_case_and_then_its_cohort(page, address, tmp_path):
+    [first, _] = store_phantoms(tmp_path)
+    check_borders_tables_and_the_graph(page, address, tmp_path, first)
+    check_a_cohorts_figures_say_whose_they_are(page, address, tmp_path)
+
+
+def check_borders_tables_and_the_graph(page, address, tmp_path, row):
+    page.goto(f"{address}/supervoxels?case={row.id}&k=3000&method=vccs&method=region-growing")
     click(page, "Run 2 algorithms")
     wait_for_panes(page, 3)
     expect(page.locator("figure h2")).to_have_text(["Reference", "VCCS", "Region growing"])
@@ -38,11 +43,7 @@ def test_borders_tables_and_the_graph_of_a_case(page, address, tmp_path):
     expect(page.locator(".st-key-eigenvalues .barlayer .trace")).to_have_count(2)
 
 
-def test_sweeps_over_a_cohort(page, address, tmp_path):
-    [first, _] = store_phantoms(tmp_path)
-    page.goto(f"{address}/supervoxels?case={first.id}&method=vccs&k=3000")
-    click(page, "Run 1 algorithm")
-    wait_for_panes(page, 2)
+def check_a_cohorts_figures_say_whose_they_are(page, address, tmp_path):
     page.goto(f"{address}/supervoxels?case=all+of+phantoms&method=vccs&k=3000")
     expect(page.locator(".lead")).to_contain_text("in train-case alone (1 of 2 cases)")
     expect(page.get_by_text("Achievable Dice is the best")).not_to_contain_text("Means over")

@@ -104,6 +104,7 @@ def slowly(case, variant="multispectral", wavelet="db2", levels=2):
         ({"variant": "mglcm"}, 4 * 6 * 7),
     ],
 )
+@pytest.mark.slow
 def test_equals_the_slow_statement(changes, count):
     case = random_case(count, (24, 24, 24))
     found = list(features(case, "wavelet", **changes).values())

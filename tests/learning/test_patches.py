@@ -39,6 +39,7 @@ def test_equalisation_is_scikit_images(case):
 
 
 @given(st.integers(0, 1000))
+@pytest.mark.slow
 def test_both_levels_show_the_same_place_and_labels_follow_the_scans(example, seed):
     plain = Augmentation(on_tumour=1, strength=0, grafted=0.3)
     scene = Scene(example, example, (4, 4, 4), plain, np.random.default_rng(seed))

@@ -20,6 +20,7 @@ def segmented(case, *sequences):
     return next(segment(replace(case, sequences=kept), [find_model("cascade-unet")]))
 
 
+@pytest.mark.slow
 def test_it_finds_separate_lesions():
     case = phantom(spacing_mm=1.0, lesions=THREE_LESIONS)
     scores = score_mask(case.reference, segmented(case).mask, RULES["glioma"])["WT"].values
@@ -27,6 +28,7 @@ def test_it_finds_separate_lesions():
 
 
 @pytest.mark.parametrize("sequences", [(), ("t1ce", "flair")])
+@pytest.mark.slow
 def test_a_healthy_brain_has_no_tumour(sequences):
     assert not segmented(phantom(spacing_mm=1.0, lesions=()), *sequences).mask.data.any()
 
@@ -37,6 +39,7 @@ def test_the_healthy_atlas_has_no_tumour_from_its_t1_alone():
 
 
 @pytest.mark.parametrize("sequences", [("t1ce", "flair"), ("t1", "t2", "flair"), ("flair",)])
+@pytest.mark.slow
 def test_it_works_with_what_there_is_and_never_guesses_enhancement(sequences):
     result = segmented(phantom(), *sequences)
     assert result.sequences == sequences

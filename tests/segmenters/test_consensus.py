@@ -42,6 +42,7 @@ def test_a_model_has_no_say_in_a_region_that_it_does_not_give():
     assert (fused.mask.regions, fused.mask.volumes_ml()) == (("WT", "TC"), pytest.approx({"WT": 1, "TC": 1}))
 
 
+@pytest.mark.slow
 def test_it_fuses_the_models_that_can_run():
     case = replace(phantom(), sequences={name: phantom().sequences[name] for name in ("t2", "flair")})
     *members, fused = segment(case, [find_model(name) for name in ("cascade-unet", "unet-2d", "consensus")])

@@ -8,9 +8,9 @@ import pytest
 import torch
 from safetensors.torch import load
 
-from engine.imaging.grid import regrid
-from engine.imaging.preprocessing.preparation import prepare
-from engine.learning.cards import WEIGHTS_FILE
+from engine.imaging.grid import bounding_box, regrid
+from engine.imaging.preprocessing.preparation import PreparedCase, prepare
+from engine.learning.cards import WEIGHTS_FILE, flattened
 from engine.learning.loop import Trainer
 from engine.segmenters.loading import (
     build_segmenter,
@@ -29,6 +29,7 @@ WITH_PAPER = [name for name in ARCHITECTURES if "paper" in family_of(name).prese
 
 
 @pytest.mark.parametrize("name", [*SHIPPED, CONSENSUS])
+@pytest.mark.slow
 def test_a_shipped_model_outlines_a_phantom_the_same_way_twice(name):
     model, case = find_model(name), phantom()
     case = replace(case, sequences={sequence: case.sequences[sequence] for sequence in model.sequences})
@@ -68,10 +69,19 @@ def test_the_shipped_weights_are_small_and_in_half_precision():
 @pytest.fixture(scope="module")
 def phantoms():
     """Two to learn from, and one that is not seen."""
-    return [prepare(one) for one in (phantom(), phantom(seed=1, lesions=THREE_LESIONS), phantom(seed=2))]
+    cases = (phantom(), phantom(seed=1, lesions=THREE_LESIONS), phantom(seed=2))
+    return [slices_near_tumour(prepare(case)) for case in cases]
+
+
+def slices_near_tumour(case):
+    box = (bounding_box(case.reference.data, 6)[0], *(slice(0, size) for size in case.brain.shape[1:]))
+    grid = case.grid.cropped(box)
+    scans = {name: scan[box] for name, scan in case.sequences.items()}
+    return PreparedCase(case.name, scans, case.brain[box], grid, case.reference.on(grid))
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.slow
 def test_it_learns_from_phantoms_and_survives_saving(name, phantoms):
     torch.manual_seed(0)
     settings = preset_settings(
@@ -92,10 +102,16 @@ def test_it_learns_from_phantoms_and_survives_saving(name, phantoms):
 
 
 @pytest.mark.parametrize("name", WITH_PAPER)
+@pytest.mark.slow
 def test_the_paper_preset_takes_a_step(name, phantoms):
     slab = phantoms[0].brain.copy()
-    slab[: 5 * len(slab) // 6] = False  # the LSTM over a whole brain takes long on two cores
-    segmenter = build_segmenter(name, preset_settings(name, "paper", {"recipe.rounds": 1, "recipe.batch": 1}))
+    slab[: 7 * len(slab) // 8] = False  # the LSTM over a whole brain takes long on two cores
+    small = {"recipe.rounds": 1, "recipe.batch": 1, "finder.patch": 32, "refiner.patch": 32}
+    paper = flattened(preset_settings(name, "paper"))
+    changes = {key: value for key, value in small.items() if key in paper}
+    if "patch" in paper:
+        changes["patch"] = [min(side, 32) for side in paper["patch"]]
+    segmenter = build_segmenter(name, preset_settings(name, "paper", changes))
     before, example = (
         encode_weights(segmenter.network),
         segmenter.example(replace(phantoms[0], brain=slab), None),

@@ -48,6 +48,7 @@ def test_on_a_gpu_masks_agree_with_the_cpus_and_training_runs(name):
 
 
 @pytest.mark.parametrize("name", ["cascade-unet", "vsa-gcnn", "unet-2d", "dense-attention-unet"])
+@pytest.mark.slow
 def test_mixed_precision_keeps_the_mask_and_trains(name, monkeypatch):
     segmenter = load_segmenter(PRETRAINED / name)
     exact = segmenter.predict(prepare(phantom()))
@@ -65,6 +66,7 @@ def run_out_above(count):
     return lambda segmenter: segmenter.network.register_forward_pre_hook(check)
 
 
+@pytest.mark.slow
 def test_out_of_memory_retries_with_fewer_slices_or_patients():
     segmenter = load_segmenter(PRETRAINED / "unet-2d")
     exact = segmenter.predict(prepare(phantom()))

@@ -3,6 +3,8 @@
 import re
 import sys
 
+import pytest
+
 import engine.segmenters
 from engine.segmenters.registry import ARCHITECTURES, Architecture
 from engine.workflows.segmentation.compute import segment
@@ -11,6 +13,7 @@ from engine.workflows.training.store import TrainingRequest
 from tests.support import ROOT, dice, phantom, store_phantoms
 
 
+@pytest.mark.slow
 def test_one_file_and_one_line_give_a_model_that_trains_and_runs(tmp_path, monkeypatch):
     module, line = re.findall(
         r"```python\n(.*?)```", (ROOT / "docs/adding-a-model.md").read_text(), re.DOTALL

@@ -58,6 +58,7 @@ def test_slabs_cover_every_voxel_once_in_all(shape):
     assert torch.allclose(built("dense-attention-unet").sweep(lambda slabs: slabs, scans), scans, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_the_metastasis_model_learns_to_find_small_separate_lesions():
     name, small = "dense-attention-unet-metastasis", tuple((centre, 0.4) for centre, _ in THREE_LESIONS)
     elsewhere = tuple(((-x, y, z), size) for (x, y, z), size in small)

@@ -24,10 +24,6 @@ class Fold:
     count: int
 
 
-def split_cohort(cohort: str, seed: int, model: str) -> tuple[list[StoredCase], list[StoredCase]]:
-    return split_cohorts([cohort], seed, model)
-
-
 def split_cohorts(
     cohorts: Sequence[str], seed: int, model: str, fold: Fold | None = None
 ) -> tuple[list[StoredCase], list[StoredCase]]:

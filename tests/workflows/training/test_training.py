@@ -25,6 +25,7 @@ def cohort(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["spectral-spatial-gnn", "cascade-unet"])
+@pytest.mark.slow
 def test_a_stopped_training_resumes_to_the_same_model(cohort, name):
     def stop(share, message):
         if message == "Epoch 3 of 3":
@@ -51,6 +52,7 @@ def test_a_stopped_training_resumes_to_the_same_model(cohort, name):
         load_segmenter(whole.trained.folder)
 
 
+@pytest.mark.slow
 def test_fine_tuning_starts_from_the_weights_and_remembers_their_patients(cohort):
     request = TrainingRequest("unet-2d", "phantoms", changes={"recipe.epochs": 1}, fine_tune=True)
     model = train_model(request)
@@ -65,6 +67,7 @@ def test_fine_tuning_starts_from_the_weights_and_remembers_their_patients(cohort
         train_model(replace(request, name="narrow", changes={"widths": [8] * 5}))
 
 
+@pytest.mark.slow
 def test_a_training_that_diverges_says_so_and_leaves_nothing(cohort):
     with pytest.raises(InputError, match="diverged"):
         train_model(request_for("cnn", **{"recipe.weight_decay": 1e38}))
@@ -76,9 +79,8 @@ def test_one_model_is_trained_by_one_process(cohort):
         train_model(REQUEST)
 
 
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
+def test_bad_requests(cohort):
+    for changes, message in [
         ({"name": "spatial-gnn"}, "already a model named"),
         ({"name": "../out"}, "cannot be named"),
         ({"cohort": "other"}, "Choose from: phantoms"),
@@ -87,11 +89,9 @@ def test_one_model_is_trained_by_one_process(cohort):
         ({"changes": {"edges": "heavy"}}, "edges cannot be 'heavy'"),
         ({"changes": {"first.width": "0"}}, "first.width cannot be"),
         ({"changes": {"depth": 1}}, "no setting named 'depth'"),
-    ],
-)
-def test_bad_requests(cohort, changes, message):
-    with pytest.raises(InputError, match=message):
-        train_model(replace(REQUEST, **changes))
+    ]:
+        with pytest.raises(InputError, match=message):
+            train_model(replace(REQUEST, **changes))
 
 
 def test_a_patients_scans_stay_on_one_side(tmp_path):
@@ -107,6 +107,7 @@ def test_a_patient_in_two_splits_is_refused(cohort, tmp_path):
         split_cohorts(["phantoms"], 0, "cnn")
 
 
+@pytest.mark.slow
 def test_a_graph_network_trains_on_another_algorithms_supervoxels(cohort):
     changes = {
         "supervoxels.method": "region-growing",

@@ -20,6 +20,7 @@ def test_the_search_closes_in_on_a_known_optimum():
     assert np.median([trial["score"] for trial in trials[6:]]) > -0.6  # by chance it would be -1.5
 
 
+@pytest.mark.slow
 def test_a_search_sweeps_the_papers_rates_and_can_be_extended(tmp_path):
     store_phantoms(tmp_path)
     tune_model(REQUEST, 2)
