@@ -12,9 +12,11 @@ from engine.errors import InputError
 
 def inspect(file: Path, as_json: Json = False) -> None:
     """Show a file's geometry as stored, or that of each file and DICOM series of a folder or zip."""
-    from engine.workflows.cases.inspecting import inspect_all, inspect_file, is_one_file
+    from engine.workflows.cases.inspecting import inspect_path
 
-    listed = [inspect_file(file)] if is_one_file(file) else inspect_all(file)
+    inspection = inspect_path(file)
+    tell("Warning", *inspection.notes)
+    listed = inspection.files
     if as_json:
         print(json.dumps(listed[0] if len(listed) == 1 else listed))
         return
@@ -32,6 +34,7 @@ def key(
     """List who the pseudonyms of DICOM cases stand for. Keep the list apart from the results."""
     from engine.workflows.cases.finding import find_cases, key_rows
 
-    if not (rows := [row for path in cases for row in key_rows(find_cases(path))]):
+    rows = [row for path in cases for row in key_rows(find_cases(path))]
+    if not rows:
         raise InputError("There is no DICOM among these files, and only DICOM patients get pseudonyms.")
     write_rows(rows, csv)

@@ -142,7 +142,7 @@ def sort_dicom(members: Iterable[Member]) -> DicomFiles:
     files = DicomFiles()
     studies: dict[tuple[str, ...], DicomStudy] = {}
     images: dict[tuple[Any, ...], list[_Image]] = defaultdict(list)
-    seen = set()
+    seen: set[tuple[Any, ...]] = set()
     for member, file in opened(members):
         try:
             header = read_header(file)

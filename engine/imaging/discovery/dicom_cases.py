@@ -79,7 +79,9 @@ def _patients(studies: Sequence[DicomStudy], secret: bytes, settle: SettlePseudo
     settled = {}
     for person, identities in spellings.items():
         if person:
-            as_given = sorted(identities, key=lambda identity: (len(identity.name), identity.name))
+            as_given = sorted(
+                identities, key=lambda identity: ("^" not in identity.name, len(identity.name), identity.name)
+            )
             variants = [variant for identity in as_given for variant in identity.spellings()]
             settled[person] = settle(
                 person, [identity.pseudonym(secret, "") for identity in as_given + variants]

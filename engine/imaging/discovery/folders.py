@@ -174,7 +174,7 @@ def _with_sequence_folders_joined(folders: Folders) -> Folders:
     for folder, held in beneath.items():
         if _is_sequence_folder(folder, held):
             siblings[folder.parent].append(folder)
-    joining = set()
+    joining: set[PurePosixPath] = set()
     for parent, children in siblings.items():
         own_roles = {entry.role for entry in _scans(folders.get(parent, ()))}
         children = [child for child in children if role_of(child.name) not in own_roles]
@@ -230,7 +230,7 @@ def _split(entries: Sequence[Entry], mask_ids: _MaskIds) -> tuple[dict[str, list
 def _split_further(
     groups: dict[str, list[Entry]], unplaced: list[Entry], mask_ids: _MaskIds
 ) -> tuple[dict[str, list[Entry]], list[Entry]]:
-    parts = {}
+    parts: dict[str, list[Entry]] = {}
     for key, held in groups.items():
         inner, left = _split(held, mask_ids)
         parts |= inner if len(inner) > 1 else {key: held}
@@ -288,7 +288,8 @@ def _are_cases(groups: dict[str, list[Entry]], mask_ids: _MaskIds) -> bool:
     if sum(len(roles) > 1 for roles in kinds) > 1:
         return True
     are_numbered = all(re.search(r"\d", key) and re.search(r"[^\W\d_]", key) for key in groups)
-    return are_numbered and bool(set.intersection(*kinds))
+    endings = [{entry.path.name.replace(key, "") for entry in _scans(held)} for key, held in groups.items()]
+    return are_numbered and bool(set.intersection(*endings))
 
 
 def _prefix(entry: Entry) -> str:

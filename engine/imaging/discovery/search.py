@@ -20,34 +20,12 @@ from engine.imaging.formats.archives import Member, Source, members_of
 from engine.imaging.naming import FORMATS, REFERENCE, is_image, read_file_name
 from engine.wording import counted, listed
 
-_UNREAD_FORMATS = (
-    ".mnc",
-    ".mnc.gz",
-    ".par",
-    ".brik",
-    ".brik.gz",
-    ".mif",
-    ".vtk",
-    ".npy",
-    ".npz",
-    ".mat",
-    ".h5",
-)
-_UNREAD_FORMATS += (".tif", ".tiff", ".dcm.gz", ".bz2", ".xz", ".zst", ".7z", ".rar", ".iso")
-_NEVER_DICOM = (
-    ".json",
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".md",
-    ".xlsx",
-    ".pdf",
-    ".png",
-    ".jpg",
-    ".raw",
-    ".zraw",
-    ".gz",
-)
+_UNREAD_IMAGES = (".mnc", ".mnc.gz", ".par", ".brik", ".brik.gz", ".mif", ".vtk", ".tif", ".tiff", ".dcm.gz")
+_UNREAD_ARRAYS = (".npy", ".npz", ".mat", ".h5")
+_UNREAD_ARCHIVES = (".bz2", ".xz", ".zst", ".7z", ".rar", ".iso")
+_UNREAD_FORMATS = (*_UNREAD_IMAGES, *_UNREAD_ARRAYS, *_UNREAD_ARCHIVES)
+_DOCUMENTS = (".json", ".csv", ".tsv", ".txt", ".md", ".xlsx", ".pdf", ".png", ".jpg")
+_NEVER_DICOM = (*_DOCUMENTS, *_UNREAD_FORMATS, ".raw", ".zraw", ".gz")
 _DICOM_INDEX = "DICOMDIR"
 
 
@@ -189,7 +167,7 @@ def _may_be_dicom(members: Sequence[Member]) -> list[Member]:
         for member in members
         if not member.problem
         and not is_image(member.path.name)
-        and not member.path.name.lower().endswith(_NEVER_DICOM + _UNREAD_FORMATS)
+        and not member.path.name.lower().endswith(_NEVER_DICOM)
     ]
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from isal import igzip, isal_zlib
 
@@ -23,6 +23,14 @@ MAX_ARCHIVE_ENTRIES = 200_000
 MAX_UNPACKED_FILE_BYTES = 2 * 1024**3
 MAX_UNPACKED_BYTES = 200 * 1024**3
 MAX_NESTING = 2
+_DAMAGE: tuple[Any, ...] = (
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    gzip.BadGzipFile,
+    zlib.error,
+    isal_zlib.error,
+    EOFError,
+)
 
 Source = Path | IO[bytes]
 Archive = zipfile.ZipFile | tarfile.TarFile
@@ -123,14 +131,7 @@ def content_of(member: Member, most_bytes: int) -> bytes:
 def explained_archive(name: str) -> Iterator[None]:
     try:
         yield
-    except (
-        zipfile.BadZipFile,
-        tarfile.TarError,
-        gzip.BadGzipFile,
-        zlib.error,
-        isal_zlib.error,
-        EOFError,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(f"{name} is truncated or damaged. Copy or download it again.") from error
     except (RuntimeError, NotImplementedError) as error:
         raise InputError(f"{name} is encrypted, or packed in an unknown way. Unpack it first.") from error

@@ -1,5 +1,8 @@
+import gc
 import io
 import json
+import pickle
+import shutil
 import tempfile
 import zipfile
 from pathlib import Path
@@ -13,7 +16,7 @@ from engine.errors import InputError
 from engine.imaging.formats import archives
 from engine.imaging.formats.archives import members_of
 from engine.workflows.cases.finding import cases_in, find_cases
-from tests.support import phantom, read_folder, save, write_decathlon
+from tests.support import phantom, read_folder, save, truncate, write_decathlon
 
 
 def cases_in_upload(files):
@@ -53,6 +56,30 @@ def test_a_member_cannot_leave_its_folder(parts, separator):
         assert written.read_text() == name
         assert [path for path in Path(scratch).rglob("*") if path.is_file()] == [written]
         assert written.resolve().is_relative_to(inner)
+
+
+def test_a_tar_gz_is_unpacked_once_and_its_copy_goes_with_its_cases(tmp_path, monkeypatch):
+    for name in ("p1", "p3"):
+        (tmp_path / "all" / name).mkdir(parents=True)
+        (tmp_path / "all" / name / "t1.nii").write_text(name)
+    (tmp_path / "all/p2.zip").write_bytes(zipped("t2.nii").getvalue())
+    archive = Path(shutil.make_archive(tmp_path / "cohort", "gztar", tmp_path / "all"))
+    (tmp_path / "temp").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temp"))
+    cases = find_cases(archive)
+    in_worker = pickle.loads(pickle.dumps(cases))
+    contents = {
+        case.name: file.path.read_text() for case in in_worker for file in case.on_disk(tmp_path).values()
+    }
+    assert contents == {"p1": "p1", "p2": "t2.nii", "p3": "p3"}
+    del in_worker
+    assert len(list((tmp_path / "temp").iterdir())) == 1
+    del cases
+    gc.collect()
+    assert list((tmp_path / "temp").iterdir()) == []
+    truncate(archive)
+    with pytest.raises(InputError, match=r"cohort\.tar\.gz is truncated"):
+        find_cases(archive)[0].by_role()
 
 
 def test_a_damaged_zip_in_a_folder_fails_alone(tmp_path):

@@ -111,6 +111,21 @@ def test_a_case_in_another_format_reads_the_same_from_a_zip(case_folder, tmp_pat
     assert np.allclose(case.grid.affine, phantom().grid.affine)
 
 
+def test_freesurfers_mgz_has_the_voxels_and_place_that_nibabel_wrote(tmp_path):
+    affine = np.array([[-1.0, 0, 0, 5], [0, 0, 2, -7], [0, -1.5, 0, 9], [0, 0, 0, 1]])
+    data = NOISE.astype(np.int16)
+    nib.save(nib.MGHImage(data, affine), tmp_path / "T1.mgz")
+    image = open_image(tmp_path / "T1.mgz")
+    assert np.array_equal(image.voxels()[0], data)
+    assert np.allclose(image.affine, affine, atol=1e-4)
+    truncate(tmp_path / "T1.mgz")
+    with pytest.raises(InputError, match=r"T1\.mgz is truncated"):
+        open_image(tmp_path / "T1.mgz").voxels()
+    (tmp_path / "T2.mgh").write_text("no image " * 100)
+    with pytest.raises(InputError, match=r"T2\.mgh has no readable MGH header"):
+        open_image(tmp_path / "T2.mgh")
+
+
 def test_a_header_cannot_name_a_file_of_another_folder(tmp_path):
     (tmp_path / "t1.mhd").write_text(
         "NDims = 3\nDimSize = 2 2 2\nElementType = MET_UCHAR\nElementDataFile = ../x"
