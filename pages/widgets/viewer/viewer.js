@@ -114,7 +114,7 @@ class Viewer {
     const above = top - document.querySelector(PAGE_SELECTOR).getBoundingClientRect().top;
     const bars = height - this.scan.panes[0].canvas.clientHeight;
     const room = window.innerHeight - above - bars - below.offsetHeight - GAPS_PIXELS;
-    this.form.style.setProperty("--room", `${Math.floor(room)}px`);
+    this.grid.style.setProperty("--room", `${Math.floor(room)}px`);
   }
 
   moveTo(cursor) {
