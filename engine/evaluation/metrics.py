@@ -1,8 +1,6 @@
 """What a metric is called, which way is better, and what a miss scores."""
 
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any
 
 MISS_MM = 374.0
 """The distance when one mask is empty: the diagonal of a BraTS volume."""
@@ -31,10 +29,3 @@ class Metric:
 
 def distance_metric(title: str, digits: int = 1) -> Metric:
     return Metric(title, digits, higher_is_better=False, miss=MISS_MM, unit="mm")
-
-
-def __getattr__(name: str) -> Any:
-    """`METRICS` has moved to the registry."""
-    if name != "METRICS":
-        raise AttributeError(name)
-    return import_module("engine.evaluation.registry").METRICS

@@ -82,6 +82,8 @@ def _by_names(segments: Sequence[Segment], grid: Grid, name: str, regions: tuple
     if Meaning.TUMOUR in drawn:
         vague = listed([f"'{segment.name}'" for segment in segments if segment.meaning is Meaning.TUMOUR])
         assumed = f"whole tumour only ({vague})" if len(drawn) == 1 else f"named, with {vague} as tumour core"
+    elif drawn.keys() == {Meaning.OEDEMA}:
+        assumed = "whole tumour only (oedema is all that is marked)"
     return GivenMask(name, LabelMap(labels, grid, regions), assumed=assumed)
 
 

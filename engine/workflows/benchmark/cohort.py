@@ -82,7 +82,9 @@ class Cohort:
 
     def scores(self, region: str, names: list[str], prediction_ids: np.ndarray) -> dict[str, np.ndarray]:
         """Each array is shaped as `prediction_ids`, with NaN where there is no score."""
-        unread = [name for name in names if (region, name) not in self._scores]
+        # Every leaderboard needs the volumes, and one pass over the stored scores is cheaper than two.
+        wanted = dict.fromkeys([*names, "reference_ml", "predicted_ml"])
+        unread = [name for name in wanted if (region, name) not in self._scores]
         if unread:
             self._read_scores(region, unread)
         found = {}
