@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from engine.reporting.studies.estimates import Diagnosis, Estimate
     from tumorboard._benchmarks import Benchmark, benchmark, import_cases
     from tumorboard._cases import Case, load
-    from tumorboard._classifiers import Study, diagnose, study
+    from tumorboard._classifiers import Study, diagnose, study, validate
     from tumorboard._features import features
     from tumorboard._inputs import InputWarning
     from tumorboard._masks import Segmentation, score, segment
@@ -44,13 +44,14 @@ __all__ = [
     "score",
     "segment",
     "study",
+    "validate",
 ]
 
 _NAMES_BY_MODULE = {
     "engine.reporting.studies.estimates": ("Diagnosis", "Estimate"),
     "tumorboard._benchmarks": ("Benchmark", "benchmark", "import_cases"),
     "tumorboard._cases": ("Case", "load"),
-    "tumorboard._classifiers": ("Study", "diagnose", "study"),
+    "tumorboard._classifiers": ("Study", "diagnose", "study", "validate"),
     "tumorboard._features": ("features",),
     "tumorboard._inputs": ("InputWarning",),
     "tumorboard._masks": ("Segmentation", "score", "segment"),

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from engine.reporting.studies.charts import study_figure
 from plotly import graph_objects
 
 from engine.classifiers import records
 from engine.reporting.studies import tables
+from engine.reporting.studies.charts import study_figure
 from engine.reporting.studies.estimates import Diagnosis
 from engine.workflows.diagnosis.compute import CaseClassifier
 from engine.workflows.diagnosis.saved_classifiers import classifier_named, scan_classifiers
@@ -20,7 +20,7 @@ from engine.workflows.home.outputs import save_bytes
 from engine.workflows.home.scratch import private_temp
 from engine.workflows.models.runnable import find_model
 from engine.workflows.studies.request import StudyRequest
-from engine.workflows.studies.store import as_pdf
+from engine.workflows.studies.store import as_html, as_pdf
 from tumorboard._cases import Case, as_case
 from tumorboard._inputs import PathLike, path_of, warn
 
@@ -83,11 +83,15 @@ class Study:
         """Write the study's report."""
         save_bytes(path_of(path), as_pdf(self._record))
 
+    def to_html(self, path: PathLike) -> None:
+        """Write the study's report as one HTML file."""
+        save_bytes(path_of(path), as_html(self._record))
+
     def save_classifier(self, name: str, pipeline: str | None = None) -> None:
         """Keep a pipeline, by default the leading one, as a classifier that can be applied to new cases."""
         from engine.workflows.diagnosis.saving import save_classifier
 
-        save_classifier(self._record, pipeline, name)
+        warn(save_classifier(self._record, pipeline, name))
 
     def __repr__(self) -> str:
         return f"<Study: {self.headline}>"
@@ -105,6 +109,13 @@ def study(
     patient: str | None = None,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
+    covariates: Sequence[str] = (),
+    probabilities: Sequence[str] = (),
+    group: str | None = None,
+    combat: str | None = None,
+    volume: str | None = None,
+    repeats: int = 1,
+    hold_out: bool = False,
 ) -> Study:
     """Compare classifiers on a table or a stored cohort. The study is stored, and the dashboard lists it.
 
@@ -119,13 +130,18 @@ def study(
         patient: The column that says whose each row is. With none, it is looked for.
         drop: Columns that are not to be features.
         keep: Columns that are to be features, though they look unfit.
+        covariates: Clinical columns, which are always kept in the model.
+        probabilities: Columns with other classifiers' probabilities of the positive class.
+        group: A column, such as the site, whose values are left out in turn.
+        combat: A column, such as the site, to harmonise features across.
+        volume: The column for the volume baseline. With none, the whole tumour's.
+        repeats: How often to draw the folds, for a mean and its spread.
+        hold_out: Whether to keep a cohort's test split out, and score it once.
 
     Example:
         result = tb.study(frame, target="grade")
         result.figure("roc").show()
     """
-    from engine.workflows.studies.run import run_study
-
     with _as_table_file(table) as (path, table_name):
         request = StudyRequest(
             target=target,
@@ -139,9 +155,57 @@ def study(
             patient_column=patient,
             drop=drop,
             keep=keep,
+            covariates=covariates,
+            probabilities=probabilities,
+            group=group,
+            combat=combat,
+            volume=volume,
+            repeats=repeats,
+            hold_out=hold_out,
         )
-        _, record = run_study(request)
-    warn(record.notes)
+        return _run(request)
+
+
+def validate(
+    classifier: str,
+    table: pd.DataFrame | PathLike | None = None,
+    *,
+    target: str,
+    cohort: str | None = None,
+    name: str | None = None,
+    patient: str | None = None,
+) -> Study:
+    """Score a frozen classifier on patients that it has not seen. The result is stored as a study.
+
+    Args:
+        classifier: The name of a saved or shipped classifier.
+        table: A row for each case, with the columns that the classifier learnt from.
+        target: The column that holds the classes.
+        cohort: A stored cohort, in place of a table.
+        name: What the Diagnosis page calls it.
+        patient: The column that says whose each row is. With none, it is looked for.
+
+    Example:
+        tb.validate("mine", other_hospital, target="grade").results
+    """
+    with _as_table_file(table) as (path, table_name):
+        request = StudyRequest(
+            target=target,
+            cohort=cohort,
+            table=path,
+            table_name=table_name,
+            name=name,
+            patient_column=patient,
+            classifier=classifier,
+        )
+        return _run(request)
+
+
+def _run(request: StudyRequest) -> Study:
+    from engine.workflows.studies.run import run_study
+
+    _, record = run_study(request)
+    warn(tables.study_notes(record))
     return Study(record)
 
 

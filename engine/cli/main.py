@@ -46,6 +46,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "tune": models.tune,
     "benchmark": benchmark.benchmark,
     "study": study.study,
+    "validate": study.validate,
     "backup": upkeep.backup,
     "restore": upkeep.restore,
     "new-key": upkeep.new_key,

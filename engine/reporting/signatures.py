@@ -19,6 +19,7 @@ _TEXT_OPENINGS = (
     b"pipeline,n,auc,",
     b"pipeline,patient,fold,truth,",
     b"With Tumorboard ",
+    b'<!doctype html><meta charset="utf-8"><meta name="generator" content="Tumorboard">',
     b"\\begin{table}\n\\centering\\scriptsize\n\\caption{",
 )
 _REPORT_JSON = re.compile(rb'\{\n  "case": .*"disclaimer": "[^"]*"\n\}', re.DOTALL)
