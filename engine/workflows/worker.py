@@ -112,8 +112,10 @@ def tidy() -> None:
 def _warm_up() -> None:
     try:
         from engine.learning.devices import best_device, describe_device
+        from engine.workflows.diagnosis.saving import convert_released_classifiers
         from engine.workflows.warm_up import warm_up
 
+        convert_released_classifiers()
         warm_up()
         write_whole(data_dir() / DEVICE_FILE, describe_device(best_device()).encode())
     except Exception:  # the first job will meet the same fault, and can show it to the user

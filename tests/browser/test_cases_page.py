@@ -223,6 +223,7 @@ def test_bad_uploads_get_one_message_and_can_be_put_right(page, address, case_fo
     page.get_by_label("Case name").fill(name)
     expect_refusal("seg.nii.gz is on a different grid")
     assign(3, "Do not use")
+    assign(2, "Do not use")
     assign(1, "FLAIR")
     expect_refusal(re.escape(f"{name}: a.nii.gz is truncated").replace("/", "."))
     assign(1, "Do not use")

@@ -206,28 +206,3 @@ def _start_worker(lane: Lane) -> subprocess.Popen[bytes]:
         cwd=Path(engine.__file__).parents[1],
         env=environment,
     )
-
-
-# What follows goes once its callers submit tasks.
-
-
-def _old(kind: str, **arguments: Any) -> int:
-    return submit(task_type(kind)(**arguments))
-
-
-def _from(module: str) -> Any:
-    return __import__(f"engine.workflows.{module}", fromlist=["_"])
-
-
-def submit_benchmark(selection: Any) -> int:
-    return _old("benchmark", selection=selection)
-
-
-def submit_study(request: Any, table: bytes | None) -> int:
-    staging = None if table is None else _from("jobs.task").stage_table(table)
-    return _old("study", request=request, staging=staging)
-
-
-def submit_table_diagnosis(classifier: str, name: str, table: bytes) -> int:
-    staging = _from("jobs.task").stage_table(table)
-    return _old("table_diagnosis", classifier=classifier, name=name, staging=staging)
