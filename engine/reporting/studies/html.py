@@ -5,7 +5,7 @@ from html import escape
 from plotly.io import to_html
 
 from engine.classifiers.records import Study
-from engine.reporting.case.report import DISCLAIMER
+from engine.reporting.disclaimer import DISCLAIMER
 from engine.reporting.figures import ACCENT, GRID, INK, QUIET
 from engine.reporting.studies.tables import study_headline, study_notes
 from engine.reporting.studies.write_up import write_up

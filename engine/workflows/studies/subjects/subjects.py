@@ -58,10 +58,10 @@ class Subjects:
         return replace(
             self,
             samples=samples,
-            cases=[self.cases[place] for place in places],
+            cases=[self.cases[place] for place in places.tolist()],
             in_test_split=self.in_test_split[chosen],
-            stored=[self.stored[place] for place in places] if self.stored else [],
-            groups={name: [cells[place] for place in places] for name, cells in self.groups.items()},
+            stored=[self.stored[place] for place in places.tolist()] if self.stored else [],
+            groups={name: [cells[place] for place in places.tolist()] for name, cells in self.groups.items()},
             volume=self.volume.rows(places) if self.volume else None,
             covariates=[column.rows(places) for column in self.covariates],
             covariate_features={name: values[chosen] for name, values in self.covariate_features.items()},
