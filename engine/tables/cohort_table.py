@@ -20,7 +20,6 @@ from engine.tables.columns import (
     names_cases,
     plain_name,
 )
-from engine.tables.columns import column_name as column_name
 from engine.tables.dates import HOW_TO_WRITE, tidy_dates
 from engine.tables.numbers import decimal_mark, is_gap, number_of
 from engine.tables.personal import remove_personal_cells

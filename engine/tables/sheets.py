@@ -128,18 +128,24 @@ def _checked(
 
 def _delimited(content: bytes, name: str) -> Iterator[_Lines]:
     """The file's lines, split by each likely delimiter."""
-    from charset_normalizer import from_bytes
-
-    # What Excel writes. Given all encodings, it takes the few accents of a short table for another script.
-    decoded = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
-        raise InputError(f"{name} is neither Unicode nor Western European text. Save it as 'CSV UTF-8'.")
-    text = str(decoded)
+    text = _decoded(content, name)
     for delimiter in ",;\t|":
         reader = csv.reader(
             io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True, strict=True
         )
         yield ((reader.line_num, cells) for cells in reader)
+
+
+def _decoded(content: bytes, name: str) -> str:
+    with suppress(UnicodeDecodeError):  # guessing would take UTF-8 with many symbols for something else
+        return content.decode("utf-8-sig")
+    from charset_normalizer import from_bytes
+
+    # What Excel writes. Given all encodings, it takes the few accents of a short table for another script.
+    decoded = from_bytes(content, cp_isolation=["utf_16", "cp1252"]).best()
+    if decoded is None:
+        raise InputError(f"{name} is neither Unicode nor Western European text. Save it as 'CSV UTF-8'.")
+    return str(decoded)
 
 
 def _workbook(content: bytes, name: str) -> Iterator[_Lines]:

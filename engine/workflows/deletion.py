@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import re
 from collections.abc import Collection, Sequence
 
 from db import cases, jobs
 from db.upkeep import empty_write_log, forget_in_schema_backups
 from engine.workflows.cases.store import StoredCase
+from engine.workflows.studies.forgetting import forget_cases
 
 
 def delete_cases(case_ids: Collection[int]) -> None:
@@ -21,6 +23,7 @@ def delete_cases(case_ids: Collection[int]) -> None:
             jobs.cancel(job.id)
     for row in rows:
         jobs.forget_naming(row.name)
+    forget_cases(rows)
     forget_in_schema_backups(wanted, lambda record: _names_any(record, rows))
     cases.remove(wanted)
     empty_write_log()
@@ -28,5 +31,7 @@ def delete_cases(case_ids: Collection[int]) -> None:
 
 def _names_any(study_record: bytes, rows: Sequence[StoredCase]) -> bool:
     text = gzip.decompress(study_record).decode()
-    spellings = [json.dumps(row.name, ensure_ascii=escaped) for row in rows for escaped in (True, False)]
-    return any(spelling in text for spelling in spellings)
+    names = {name for row in rows for name in (row.name, row.patient)}
+    spellings = {json.dumps(name, ensure_ascii=False)[1:-1] for name in names}
+    spellings |= {json.dumps(name)[1:-1] for name in names}
+    return any(re.search(rf'["\s]{re.escape(spelling)}["\s:]', text) for spelling in spellings)

@@ -138,6 +138,7 @@ def test_a_case_that_is_deleted_during_its_import_stays_deleted(run, tmp_path, h
     run("backup", tmp_path / "all.zip")
 
 
+@pytest.mark.slow
 def test_a_correction_belongs_to_its_case_and_is_no_model(run, tmp_path):
     rows = [import_folder(write(tmp_path / name, seed=seed)).row for seed, name in enumerate("ab")]
     for seed, row in enumerate(rows):

@@ -41,6 +41,7 @@ def require_whole():
     assert studies.load_study("1").classes == classifier_named("own-classifier").card.classes == ["a", "b"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", HOMES, ids=lambda path: path.stem)
 def test_a_stored_home_opens_whole_and_so_does_its_backup(run, stored, home, tmp_path, monkeypatch):
     shutil.unpack_archive(stored, home)
@@ -117,3 +118,12 @@ def test_a_deleted_case_leaves_no_trace(home):
     # The user's model was trained on it, and its card and the record of its patients go with that model.
     assert [name for name in holding(home, row.name) if not name.endswith(".json")] == []
     assert "schema-0005.sqlite" in holding(home, "val-case")
+
+    # The study of a table calls its patients p0, p1 and so on.
+    other = case_store.cohort_cases("phantoms")[0]
+    case_store.edit_details([other.id], patient="p3")
+    assert "p3" in studies.load_study("1").patients
+    delete_cases([other.id])
+    assert "p3" not in studies.load_study("1").patients
+    with closing(sqlite3.connect(home / "backups/schema-0005.sqlite")) as copy:
+        assert copy.execute("SELECT count(*) FROM studies").fetchone() == (0,)
