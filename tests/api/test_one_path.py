@@ -29,8 +29,8 @@ def write_raw(folder):
     for role in ("t1ce", "flair"):
         scan, _ = scans[role]
         save(folder / f"{role}.nii.gz", scan.data, scan.grid.affine)
-    scan, true_place = scans["t1ce"]
-    save(folder / "seg.nii.gz", phantom().reference.on(true_place).data, scan.grid.affine)
+    scan, upload = scans["t1ce"]
+    save(folder / "seg.nii.gz", phantom().reference.on(upload.placed).data, scan.grid.affine)
     return folder
 
 
