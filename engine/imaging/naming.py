@@ -266,7 +266,7 @@ def _contrast_in(description: str, unprefixed: str) -> bool | None:
     unprefixed = without_words(neutral, unprefixed)
     if has_words(rf"(?:{words.WITHOUT}) (?:\+ )?(?:{_ANY_AGENT}|c)|kontrastsiz", description):
         return False
-    given = rf"{words.AGENT}|post|\+ [ck]|c \+|\+$|(?:{words.T1}|{words.WITH}) c"
+    given = rf"{words.AGENT}|post|\+ [ck]|c \+|\+$|with$|(?:{words.T1}|{words.WITH}) c"
     if has_words(given, description) or has_words(words.SHORT_AGENT, unprefixed):
         return True
     return False if has_words(words.PLAIN, description) else None

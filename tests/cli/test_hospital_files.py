@@ -16,6 +16,7 @@ from tests.support import phantom, save, write_clinic_study, write_decathlon
 MARKS = ("synthetic", "4711093", "19610307", "1961-03-07")
 
 
+@pytest.mark.slow
 def test_nothing_of_a_patient_is_stored_or_printed_and_the_key_gives_it_back(run, tmp_path, home):
     export = tmp_path / "export"
     write_clinic_study(export / "Synthetic_Phantom_19610307", ["flair"], SeriesDescription="FLAIR Synthetic")

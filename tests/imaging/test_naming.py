@@ -37,7 +37,7 @@ DESCRIPTIONS = {
         "+C AX T1; "
         "T1 C+; POST AX T1; T1 W/ CONTRAST; T1 con mdc; t1_mprage_sag_KM; T1 Gadovist; T1 с контрастом; "
         "T1增强; T1postGad; AX T1 +C POST FOSSA; T1 w/o FS post; 3DT1GD; Ax FSPGR BRAVO +C; T1 post-op +C; "
-        "T1 kontrastlı; T1 na contrast; ceT1; T1 pós contraste; T1 +"
+        "T1 kontrastlı; T1 na contrast; ceT1; T1 pós contraste; T1 +; AX T1 WITH"
     ),
     "t2": "t2tra; AxT2 FRFSE; T2 POST GD; eT2W_TSE; t2_space_sag; PD T2",
     "flair": "AxFLAIR; T2FLAIR; t2_tirm_tra_dark-fluid; FLAIR +C; 3DFLAIR; t2_spc_da-fl_sag; T2 SPACE FLAIR",

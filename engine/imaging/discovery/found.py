@@ -18,6 +18,7 @@ from engine.imaging.formats.archives import Member, copy_out, opened
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.images import data_file_of
 from engine.imaging.formats.labels import Scheme
+from engine.imaging.masks.opening import joined_files
 from engine.imaging.naming import REFERENCE, ROLE_TITLES, SEQUENCES, suffix_of
 from engine.wording import counted, listed
 
@@ -124,10 +125,7 @@ class Entry:
 
 def mask_on_disk(entries: Sequence[Entry], folder: Path) -> NamedFile:
     """One mask, from one file or from a file for each label."""
-    files = tuple(entry.on_disk(folder) for entry in entries)
-    if len(files) == 1:
-        return files[0]
-    return NamedFile(files[0].path, " + ".join(file.name for file in files), parts=files)
+    return joined_files([entry.on_disk(folder) for entry in entries])
 
 
 def are_labels_of_one_mask(entries: Sequence[Entry]) -> bool:

@@ -91,7 +91,10 @@ def _near(entry: Entry, cases: Sequence[PlacedCase]) -> list[int]:
         if below:
             is_upload_of_one = len(cases) == 1 and len(entry.path.parts) == 1
             parts = entry.path.relative_to(folder).parts
-            is_only_described = not identifying_tokens(*parts[:-1])
+            # Beside DICOM a file may be named after the patient. Elsewhere, a new name is another case's.
+            are_studies = all(cases[index].case.identity for index in below)
+            names = identifying_tokens(*parts[:-1]) if are_studies else identifying_tokens(*parts)
+            is_only_described = set(names) <= set(tokens(*folder.parts))
             fit = is_only_described and all(_fits(parts, cases[index]) for index in below)
             return below if is_upload_of_one or fit else []
     return []

@@ -20,6 +20,7 @@ def converted(entry, folder):
     return open_image(entry.on_disk(folder).path)
 
 
+@pytest.mark.slow
 def test_a_series_comes_back_voxel_for_voxel(tmp_path):
     [case] = find_cases(write_clinic_study(tmp_path / "a", ["t2"]))
     image, scan = converted(case.by_role()["t2"], tmp_path), clinic_scans()["t2"][0]
@@ -42,6 +43,7 @@ def test_classic_and_multi_frame_series_match_their_published_conversion(tmp_pat
     assert number != "401" or image.grid.spacing_mm == pytest.approx([1, 1, 5.5], abs=1e-3)
 
 
+@pytest.mark.slow
 def test_studies_are_never_mixed_and_other_series_are_left_out(tmp_path):
     export = tmp_path / "export"
     write_clinic_study(export / ".a", ["t1ce", "flair"], StudyInstanceUID="1.2.3")

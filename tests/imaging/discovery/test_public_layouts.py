@@ -109,6 +109,8 @@ LAYOUTS = {
     "containers": (paths("p{0}/{1}", "1 2", "nifti/t1 seg/tumor"), "p1=:1m p2=:1m"),
     "a template on top": ([*paths("p{0}/{1}", "1 2", "t1 flair"), "template_t1"], "p1=:1f p2=:1f"),
     "one sequence of each": (paths("p{0}_flair", "1 2"), "p1=:f p2=:f"),
+    "another's mask": (["anna/t1", "masks/bob_seg"], "anna=:1"),
+    "a mask above its scans": (["p1/nifti/t1", "p1/p1_seg"], "nifti=:1m"),
     "nameless files": (paths("p{0}/IM_000{1}", "1 2", "1 2"), "p1=:?? p2=:??"),
     "series numbers are not patients": (paths("p1/{0}", "3_t1 5_t1 8_flair"), "p1=:11f"),
 }
