@@ -1,6 +1,7 @@
 """Correct: mend a mask with a few strokes, or draw one from nothing."""
 
 import base64
+from pathlib import Path
 
 import streamlit as st
 
@@ -81,6 +82,7 @@ def headline(case: StoredCase, file: str | None) -> str:
 
 
 def correct(cases: list[StoredCase]) -> None:
+    st.html(Path(__file__).with_name("views") / "correct" / "correct.css")
     title, case_choice, start_choice = st.columns([2, 1, 1], vertical_alignment="bottom")
     with case_choice:
         case = choose_case(cases)

@@ -111,4 +111,4 @@ def test_a_benchmark_and_a_study_as_pdf(run, tmp_path):
     assert "cascade-unet leads" in text_of(tmp_path / "b.pdf")
     for key in studies.SHIPPED_TITLES:
         study = studies.load_study(key)
-        assert f"{study.results[0].indices['auc'][0]:.3f}" in text_of(studies.as_pdf(study))
+        assert f"{study.results[0].metrics['auc'][0]:.3f}" in text_of(studies.as_pdf(study))

@@ -77,7 +77,8 @@ class Space:
 
 # Lesions are drawn at 1 mm. The scan only gives the midline and the head's pose, so it can be coarse.
 FINE = Space(np.eye(3))
-COARSE_SCAN = Space(4 * np.eye(3)).scan()
+COARSE = Space(4 * np.eye(3))
+COARSE_SCAN = COARSE.scan()
 
 
 def visit(

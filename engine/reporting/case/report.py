@@ -15,7 +15,7 @@ from engine.clinical.measurements import Criteria, Measurements, measure
 from engine.clinical.midline import find_midline
 from engine.imaging.case import Case
 from engine.imaging.cautions import Caution, Concern
-from engine.imaging.details import Treatment, treatment_of
+from engine.imaging.details import Treatment
 from engine.imaging.tumour_types import TumourRules
 from engine.imaging.volume import REGIONS, LabelMap
 from engine.reporting.case.change_words import change_to_dict
@@ -30,10 +30,6 @@ _AFTER_TREATMENT = Caution(
     "This scan was taken after treatment. The models learnt from untreated "
     "tumours, and may count cavity and blood as tumour.",
 )
-
-
-def is_post_operative(treatment_status: str | None) -> bool:
-    return treatment_of(treatment_status) is Treatment.TREATED
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ import pytest
 
 from engine.imaging.case import Case
 from engine.imaging.cautions import Caution, Concern
+from engine.imaging.details import treatment_of
 from engine.imaging.naming import SEQUENCES
 from engine.imaging.tumour_types import TumourType
 from engine.reporting.case import words
 from engine.reporting.studies.estimates import Estimate
 from engine.workflows.models.runnable import find_model
 from engine.workflows.reports.build import build_report
-from tests.clinical.shapes import COARSE_SCAN, ball, report_of, ring, visit
+from tests.clinical.shapes import COARSE, COARSE_SCAN, ball, report_of, ring, visit
 
 LEFT, RIGHT = (-30, 0, 0), (30, 0, 0)
 
@@ -104,3 +105,11 @@ def test_accuracy_is_given_only_for_the_sequences_that_the_case_has():
         words.sections(unmeasured)[-1].answer
         == "The accuracy of resnet has not been measured on T1ce and T2."
     )
+
+
+def test_treatment_in_peoples_words_holds_a_report_back():
+    def is_held_back(status):
+        return report_of(mask=COARSE.mask(), treatment=treatment_of(status)).held_back
+
+    assert all(map(is_held_back, ["Post-op", "postoperative", "treated", "resected", "recurrent"]))
+    assert not any(map(is_held_back, [None, "untreated", "pre-op", "not treated", "treatment-naive"]))
