@@ -71,7 +71,8 @@ def degrade(
     case: Case, seed: int, pixel_mm: float = 0.9, slice_mm: float = 5.0
 ) -> dict[str, tuple[Volume, Upload]]:
     """Each scan, and the motion that takes it back to the case."""
-    rng, degraded = np.random.default_rng(seed), {}
+    rng = np.random.default_rng(seed)
+    degraded = {}
     for role, head in with_skull(case).items():
         centre = head.grid.affine[:3] @ [*np.divide(head.grid.shape, 2), 1]
         motion = _rigid(rng, centre, degrees=rng.uniform(5, 10), mm=rng.uniform(5, 10))
@@ -108,12 +109,14 @@ def write_study(folder: Path, scans: Mapping[str, Volume], **tags: Any) -> Path:
 def write_series(folder: Path, scan: Volume, **tags: Any) -> None:
     """A classic file for each slice along the last axis, with no suffix."""
     folder.mkdir(parents=True, exist_ok=True)
-    affine, spacing, series = LPS_TO_RAS @ scan.grid.affine, scan.grid.spacing_mm, generate_uid()
+    affine = LPS_TO_RAS @ scan.grid.affine
+    spacing = scan.grid.spacing_mm
+    series = generate_uid()
 
     def decimals(values: np.ndarray) -> list[str]:
         return [f"{value:.8g}" for value in values.ravel()]
 
-    for at in range(scan.grid.shape[2]):
+    for index in range(scan.grid.shape[2]):
         file: Any = pydicom.Dataset()
         file.update(
             {
@@ -125,19 +128,19 @@ def write_series(folder: Path, scan: Volume, **tags: Any) -> None:
                 "ImageType": ["ORIGINAL", "PRIMARY", "M"],
                 "ScanningSequence": "SE",
                 "StudyTime": "101500",
-                "InstanceNumber": at + 1,
+                "InstanceNumber": index + 1,
                 "PixelSpacing": decimals(spacing[1::-1]),
                 "SliceThickness": decimals(spacing[2:]),
                 "ImageOrientationPatient": decimals((affine[:3, :2] / spacing[:2]).T),
-                "ImagePositionPatient": decimals(affine[:3] @ [0, 0, at, 1]),
+                "ImagePositionPatient": decimals(affine[:3] @ [0, 0, index, 1]),
                 **tags,
             }
         )
         file.set_pixel_data(
-            np.ascontiguousarray(scan.data[:, :, at].T), "MONOCHROME2", 16, generate_instance_uid=False
+            np.ascontiguousarray(scan.data[:, :, index].T), "MONOCHROME2", 16, generate_instance_uid=False
         )
         file.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-        file.save_as(folder / f"IM{at:04}", enforce_file_format=True)
+        file.save_as(folder / f"IM{index:04}", enforce_file_format=True)
 
 
 def _rigid(rng: np.random.Generator, centre: np.ndarray, degrees: float, mm: float) -> np.ndarray:

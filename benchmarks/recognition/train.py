@@ -122,7 +122,9 @@ def fit(examples: list[Example], steps: int) -> SequenceNetwork:
     rng = np.random.default_rng(_SEED)
     counts = Counter((example.label, example.kind) for example in examples)
     # Few heads have a T2, and those few must not be learnt by heart.
-    shares = np.array([_KIND_SHARES[e.kind] / max(counts[e.label, e.kind], 12) for e in examples])
+    shares = np.array(
+        [_KIND_SHARES[example.kind] / max(counts[example.label, example.kind], 12) for example in examples]
+    )
     network = SequenceNetwork()
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(

@@ -30,10 +30,11 @@ class Grid:
     @property
     def orientation(self) -> str:
         """The side of the patient that each axis runs towards, such as 'LPS'."""
-        return "".join(
-            ("RAS" if self.affine[world, axis] > 0 else "LPI")[world]
-            for axis, world in enumerate(self._world_axes())
-        )
+        letters = []
+        for axis, world in enumerate(self._world_axes()):
+            sides = "RAS" if self.affine[world, axis] > 0 else "LPI"
+            letters.append(sides[world])
+        return "".join(letters)
 
     def describe(self) -> str:
         shape = " x ".join(map(str, self.shape))
@@ -55,7 +56,8 @@ class Grid:
 
     def radiological(self) -> "Grid":
         """As `axial`, but towards superior, posterior and left: slices as radiologists see them."""
-        axial, step = self.axial(), np.diag([1.0, -1, -1, 1])
+        axial = self.axial()
+        step = np.diag([1.0, -1, -1, 1])
         step[1:3, 3] = np.subtract(axial.shape[1:], 1)
         return Grid(axial.shape, axial.affine @ step)
 
@@ -64,18 +66,16 @@ class Grid:
         axial = self.axial()
         if np.abs(axial.affine[2::-1, :3] / axial.spacing_mm - np.eye(3)).max() < _UPRIGHT:
             return axial
-        corners = (
-            self.affine[:3]
-            @ np.array([[*corner, 1] for corner in product(*((-0.5, size - 0.5) for size in self.shape))]).T
-        )
+        corners = self.affine[:3] @ _outer_corners(self.shape)
         # On whole steps from the origin, so that the slices of any two such grids coincide.
-        low, high = np.floor(corners.min(axis=1) / spacing_mm), np.ceil(corners.max(axis=1) / spacing_mm)
+        low = np.floor(corners.min(axis=1) / spacing_mm)
+        high = np.ceil(corners.max(axis=1) / spacing_mm)
         affine = np.eye(4)
         affine[:3] = np.column_stack([np.eye(3)[::-1], low]) * spacing_mm
         return Grid(tuple((high - low + 1).astype(int)[::-1].tolist()), affine)
 
     def transposed(self) -> "Grid":
-        """Of the array's transpose."""
+        """The grid of the array's transpose."""
         return Grid(self.shape[::-1], self.affine[:, [2, 1, 0, 3]])
 
     def cropped(self, box: Box) -> "Grid":
@@ -99,14 +99,9 @@ class Grid:
 
     def box_around(self, other: "Grid", box: Box) -> Box:
         """The smallest box of this grid that holds `box`, and all of `other` that lies on this grid."""
-        corners = np.array(
-            [[*corner, 1] for corner in product(*((-0.5, size - 0.5) for size in other.shape))]
-        )
-        indices = np.linalg.solve(self.affine, other.affine @ corners.T)[:3]
-        lows, highs = (
-            indices.min(axis=1).clip(0).astype(int),
-            np.minimum(indices.max(axis=1) + 1, self.shape).astype(int),
-        )
+        indices = np.linalg.solve(self.affine, other.affine @ _outer_corners(other.shape))[:3]
+        lows = indices.min(axis=1).clip(0).astype(int)
+        highs = np.minimum(indices.max(axis=1) + 1, self.shape).astype(int)
         return tuple(
             slice(min(side.start, int(low)), max(side.stop, int(high)))
             for side, low, high in zip(box, lows, highs, strict=True)
@@ -128,6 +123,11 @@ class Grid:
         return max(permutations(range(3)), key=lambda order: cosines[order, range(3)].sum())
 
 
+def _outer_corners(shape: tuple[int, ...]) -> np.ndarray:
+    """The array's eight corners, as columns of homogeneous indices."""
+    return np.array([[*corner, 1] for corner in product(*((-0.5, size - 0.5) for size in shape))]).T
+
+
 def regrid(data: np.ndarray, source: Grid, target: Grid, *, smooth: bool = False) -> np.ndarray:
     """The voxels of `source` as they lie on `target`, zero where there are none.
 
@@ -139,11 +139,13 @@ def regrid(data: np.ndarray, source: Grid, target: Grid, *, smooth: bool = False
         return _resample(data, np.linalg.solve(source.affine, target.affine), target.shape, smooth)
     axes = np.abs(step[:3, :3]).argmax(axis=1)
     turned = data.transpose(axes)
-    taken, placed = [], []
+    taken = []
+    placed = []
     for axis, size in enumerate(turned.shape):
         start = step[axis, 3]
         if step[axis, axes[axis]] < 0:
-            turned, start = np.flip(turned, axis), start - size + 1
+            turned = np.flip(turned, axis)
+            start = start - size + 1
         low, high = np.clip([start, start + size], 0, target.shape[axis])
         taken.append(slice(low - start, high - start) if high > low else slice(0, 0))
         placed.append(slice(low, high))
@@ -164,17 +166,20 @@ def _resample(data: np.ndarray, to_source: np.ndarray, shape: tuple[int, ...], s
 
         return resample(data, to_source, shape, smooth=smooth)
     for axis in np.argsort(-np.abs(scales)):  # shrinking first leaves the least to do
-        size, column = data.shape[axis], [-1 if other == axis else 1 for other in range(3)]
+        size = data.shape[axis]
+        column = [-1 if other == axis else 1 for other in range(3)]
         positions = scales[axis] * np.arange(shape[axes[axis]]) + to_source[axis, 3]
         if smooth:
             below, share = np.divmod(positions.clip(0, size - 1), 1)
-            low, high = (data.take(at.astype(int), axis, mode="clip") for at in (below, below + 1))
+            low = data.take(below.astype(int), axis, mode="clip")
+            high = data.take(below.astype(int) + 1, axis, mode="clip")
             data = np.subtract(high, low, dtype=np.float32)
             data *= share.astype(np.float32).reshape(column)
             data += low
         else:
             data = data.take(np.floor(positions + 0.5 + 1e-6).astype(int), axis, mode="clip")
-        data[(slice(None),) * axis + (np.abs(positions - (size - 1) / 2) > size / 2 + 1e-6,)] = 0
+        is_outside = np.abs(positions - (size - 1) / 2) > size / 2 + 1e-6
+        np.moveaxis(data, axis, 0)[is_outside] = 0
     return data.transpose(np.argsort(axes))
 
 

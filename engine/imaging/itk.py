@@ -16,14 +16,14 @@ def transform_of(matrix: np.ndarray) -> sitk.AffineTransform:
 
 def resample(data: np.ndarray, to_source: np.ndarray, shape: tuple[int, ...], *, smooth: bool) -> np.ndarray:
     """`to_source` maps the indices of the result to those of `data`."""
+    if smooth:
+        voxels = data.astype(np.float32, copy=False)
+    elif data.dtype == bool:
+        voxels = data.view(np.uint8)
+    else:
+        voxels = data
     result = sitk.Resample(
-        image_of(
-            data.astype(np.float32, copy=False)
-            if smooth
-            else data.view(np.uint8)
-            if data.dtype == bool
-            else data
-        ),
+        image_of(voxels),
         [int(size) for size in shape[::-1]],
         transform_of(to_source),
         sitk.sitkLinear if smooth else sitk.sitkNearestNeighbor,

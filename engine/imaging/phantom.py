@@ -107,7 +107,8 @@ def _cover(depth: np.ndarray, edge_mm: float = 1.4) -> np.ndarray:
 
 def _anatomy(canvas: _Canvas) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The brain's depth, and how much of each voxel each healthy tissue covers, in painting order."""
-    cerebrum, cerebellum = canvas.blend(_CEREBRUM, 3), canvas.blend(_CEREBELLUM)
+    cerebrum = canvas.blend(_CEREBRUM, 3)
+    cerebellum = canvas.blend(_CEREBELLUM)
     stem = canvas.blend(_STEM, 2)
     brain = np.maximum(np.maximum(cerebrum, cerebellum), stem) + 0.4 * canvas.waves(24)
 

@@ -78,7 +78,7 @@ def check_together(case: Case, names: Mapping[str, str], trust: Collection[str] 
     agreeing = _largest_group(list(edges), agreements, _SURELY_UNMIRRORED)
     linked = _largest_group(list(edges), agreements, SAME_HEAD, holding=agreeing[0])
     majority = _Majority(
-        {role: case.sequences[role] for role in agreeing}, [edges[r] for r in agreeing], plan
+        {role: case.sequences[role] for role in agreeing}, [edges[role] for role in agreeing], plan
     )
     came_ready = not (case.origin and case.origin.steps)
 

@@ -14,8 +14,12 @@ FORMAT = 1
 
 def encode_origin(origin: Origin) -> bytes:
     uploads = {
-        role: {"shape": one.grid.shape, "affine": one.grid.affine.tolist(), "motion": one.motion.tolist()}
-        for role, one in origin.uploads.items()
+        role: {
+            "shape": upload.grid.shape,
+            "affine": upload.grid.affine.tolist(),
+            "motion": upload.motion.tolist(),
+        }
+        for role, upload in origin.uploads.items()
     }
     plain = {"format": FORMAT, "uploads": uploads, "output": origin.output, "dicom": origin.dicom}
     text = json.dumps(plain | {"steps": [asdict(step) for step in origin.steps]}, sort_keys=True)
@@ -25,7 +29,7 @@ def encode_origin(origin: Origin) -> bytes:
 def decode_origin(content: bytes) -> Origin:
     plain = json.loads(igzip.decompress(content))
     uploads = {
-        role: Upload(Grid(tuple(one["shape"]), np.array(one["affine"])), np.array(one["motion"]))
-        for role, one in plain["uploads"].items()
+        role: Upload(Grid(tuple(upload["shape"]), np.array(upload["affine"])), np.array(upload["motion"]))
+        for role, upload in plain["uploads"].items()
     }
     return Origin(uploads, plain["output"], tuple(Step(**step) for step in plain["steps"]), plain["dicom"])

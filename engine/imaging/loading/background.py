@@ -13,6 +13,7 @@ _MOST_STRAY = 0.1
 _LEAST_BACKGROUND = 0.2
 _LEAST_NEGATIVE = 0.2  # z-scores leave about half of the brain below zero, and interpolation a few voxels
 _DARKEST_PERCENTILE = 0.05
+_LEAST_MEAN = 2.5  # in deviations above zero; a T2 may have no voxel near its true zero
 
 
 def with_plain_background(scan: Volume) -> Volume:
@@ -37,6 +38,7 @@ def _lifted(scan: Volume) -> Volume:
     if not has_background or np.mean(values < background) < _LEAST_NEGATIVE:
         return scan
     darkest, brightest = np.percentile(values, [_DARKEST_PERCENTILE, 99]).astype(np.float32)
+    darkest = min(darkest, np.float32(values.mean() - _LEAST_MEAN * values.std()))
     floor = (brightest - darkest) / 100
     lifted = np.maximum(scan.data.astype(np.float32) - darkest, 0) + floor
     return Volume(np.where(scan.data != background, lifted, 0), scan.grid)

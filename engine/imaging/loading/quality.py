@@ -16,7 +16,8 @@ _LEAST_COVERED = 0.9
 
 def quality_warnings(case: Case, uploaded: Mapping[str, Grid]) -> Iterator[Caution]:
     spacings = {role: grid.spacing_mm for role, grid in uploaded.items()}
-    if thick := [role for role, mm in spacings.items() if mm.max() > max(_THICK_MM, 2 * mm.min())]:
+    thick = [role for role, mm in spacings.items() if mm.max() > max(_THICK_MM, 2 * mm.min())]
+    if thick:
         yield Caution(
             Concern.THICK_SLICES,
             f"The slices of {titles(thick)} are up to "
@@ -27,12 +28,13 @@ def quality_warnings(case: Case, uploaded: Mapping[str, Grid]) -> Iterator[Cauti
         return
     signal = {role: scan.data[SPARSE] != scan.background for role, scan in case.sequences.items()}
     whole = max(np.logical_or.reduce(list(signal.values())).sum(), 1)
-    for role, held in signal.items():
-        if held.sum() / whole < _LEAST_COVERED:
+    for role, has_signal in signal.items():
+        covered = has_signal.sum() / whole
+        if covered < _LEAST_COVERED:
             yield Caution(
                 Concern.PARTIAL_COVERAGE,
-                f"{ROLE_TITLES[role]} covers only {held.sum() / whole:.0%} of "
-                "the brain. Tumour beyond it may be missed.",
+                f"{ROLE_TITLES[role]} covers only {covered:.0%} of the brain. "
+                "Tumour beyond it may be missed.",
             )
     if set(signal) == {"t1"}:
         yield Caution(

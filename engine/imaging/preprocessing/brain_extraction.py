@@ -27,14 +27,12 @@ def extract_brain(scan: Volume, extractor: str, name: str) -> np.ndarray:
     sample = scan.data[::4, ::4, ::4]
     brain_ml = np.count_nonzero(brain) * scan.grid.voxel_ml
     head_ml = np.count_nonzero(sample > 0.05 * np.percentile(sample, 99)) * 64 * scan.grid.voxel_ml
-    if not (
-        _LEAST_ML < brain_ml < BRAIN_ML[1] and _SHARE_OF_HEAD[0] < brain_ml / head_ml < _SHARE_OF_HEAD[1]
-    ):
+    has_brain_size = _LEAST_ML < brain_ml < BRAIN_ML[1]
+    if not has_brain_size or not _SHARE_OF_HEAD[0] < brain_ml / head_ml < _SHARE_OF_HEAD[1]:
         raise InputError(
-            f"Brain extraction found {brain_ml:,.0f} ml in {name}, in a "
-            f"head of {head_ml:,.0f} ml, which is not "
-            "plausible. Check that the scan shows a whole head, or add a T1. To store it with its skull, "
-            "unsegmented, choose no extraction (--use extractor=none)."
+            f"Brain extraction found {brain_ml:,.0f} ml in {name}, in a head of {head_ml:,.0f} ml, "
+            "which is not plausible. Check that the scan shows a whole head, or add a T1. "
+            "To store it with its skull, unsegmented, choose no extraction (--use extractor=none)."
         )
     return brain
 
@@ -43,8 +41,8 @@ def _deepbet(scan: Volume) -> np.ndarray:
     model = _deepbet_model()
     try:
         # Its `run` would go through NIfTI objects and double precision. It wants right, anterior, superior.
-        chances = model.run_model(np.ascontiguousarray(scan.data.T, np.float32))
-        return np.ascontiguousarray(model.postprocess(chances > 0.5).T)
+        probabilities = model.run_model(np.ascontiguousarray(scan.data.T, np.float32))
+        return np.ascontiguousarray(model.postprocess(probabilities > 0.5).T)
     except (AssertionError, ValueError):  # how it says that it found nothing
         return np.zeros(scan.grid.shape, bool)
 
@@ -58,25 +56,22 @@ def _deepbet_model() -> Any:
 
 
 def _hd_bet(scan: Volume) -> np.ndarray:
-    if not (program := hd_bet_path()):
+    program = hd_bet_path()
+    if not program:
         raise InputError("HD-BET is not installed. Install it (pip install hd-bet), or use deepbet.")
     import torch
 
     with tempfile.TemporaryDirectory() as scratch:
-        (head := Path(scratch, "head.nii.gz")).write_bytes(encode_nifti(scan.data.T, scan.grid.transposed()))
+        head = Path(scratch, "head.nii.gz")
+        head.write_bytes(encode_nifti(scan.data.T, scan.grid.transposed()))
+        files = ["-i", str(head), "-o", str(Path(scratch, "out.nii.gz"))]
         device = ["-device", "cuda" if torch.cuda.is_available() else "cpu"]
-        options = [
-            "-o",
-            str(Path(scratch, "out.nii.gz")),
-            *device,
-            "--disable_tta",
-            "--save_bet_mask",
-            "--no_bet_image",
-        ]
+        options = ["--disable_tta", "--save_bet_mask", "--no_bet_image"]
         ended = subprocess.run(
-            [program, "-i", str(head), *options], capture_output=True, text=True, check=False
+            [program, *files, *device, *options], capture_output=True, text=True, check=False
         )
-        if ended.returncode or not (written := Path(scratch, "out_bet.nii.gz")).exists():
+        written = Path(scratch, "out_bet.nii.gz")
+        if ended.returncode or not written.exists():
             raise InputError(
                 f"HD-BET failed: {ended.stderr.strip()[-300:]} Use deepbet, or mend its installation."
             )

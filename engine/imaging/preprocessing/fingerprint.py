@@ -32,7 +32,8 @@ _ROWS_AT_ONCE = 2000
 
 def fingerprint_of(case: Case) -> dict[str, str]:
     _, crop = foreground(case)
-    half, coarse = crop.respaced(_VOXEL_MM / 2), crop.respaced(_VOXEL_MM)
+    half = crop.respaced(_VOXEL_MM / 2)
+    coarse = crop.respaced(_VOXEL_MM)
 
     def shrunk(data: np.ndarray) -> np.ndarray:
         return regrid(regrid(data, crop, half, smooth=True), half, coarse, smooth=True)
@@ -68,24 +69,27 @@ def _frequencies() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     chosen = kinds[np.argsort(radii, kind="stable")][np.sort(radii) >= _LOWEST_CYCLES**2][:BITS]
     scaled = np.column_stack([np.ones(BITS), chosen / chosen.max()])
     powers = [scaled[:, axes].prod(axis=1) for axes in combinations_with_replacement(range(4), _TREND_DEGREE)]
-    orbits, numbers = (np.ravel_multi_index(tuple(some), (_SIDE,) * 3) for some in (triples, chosen.T))
+    orbits = np.ravel_multi_index(tuple(triples), (_SIDE,) * 3)
+    numbers = np.ravel_multi_index(tuple(chosen.T), (_SIDE,) * 3)
     return np.asarray(orbits), np.asarray(numbers), np.linalg.qr(np.column_stack(powers)).Q
 
 
 def first_matches(these: Sequence[Fingerprint], those: Sequence[Fingerprint]) -> np.ndarray:
     """For each of `these`, the index of the first of `those` that shares a scan with it, or -1."""
     found = np.full(len(these), len(those))
-    for name in {name for one in these for name in one} & {name for one in those for name in one}:
-        (rows, ours), (columns, theirs) = _signs(these, name), _signs(those, name)
+    for name in set().union(*these) & set().union(*those):
+        rows, ours = _signs(these, name)
+        columns, theirs = _signs(those, name)
         for start in range(0, len(rows), _ROWS_AT_ONCE):
-            some = slice(start, start + _ROWS_AT_ONCE)
-            same = ours[some] @ theirs.T >= BITS - 2 * MOST_DIFFERING_BITS
+            batch = slice(start, start + _ROWS_AT_ONCE)
+            same = ours[batch] @ theirs.T >= BITS - 2 * MOST_DIFFERING_BITS
             first = np.where(same.any(axis=1), columns[same.argmax(axis=1)], len(those))
-            found[rows[some]] = np.minimum(found[rows[some]], first)
+            found[rows[batch]] = np.minimum(found[rows[batch]], first)
     return np.where(found < len(those), found, -1)
 
 
 def _signs(prints: Sequence[Fingerprint], name: str) -> tuple[np.ndarray, np.ndarray]:
-    holders = [index for index, one in enumerate(prints) if name in one]
+    """The indices of the fingerprints that have this sequence, and its bits in them as -1 and 1."""
+    holders = [index for index, fingerprint in enumerate(prints) if name in fingerprint]
     packed = np.frombuffer(bytes.fromhex("".join(prints[index][name] for index in holders)), np.uint8)
     return np.array(holders), np.unpackbits(packed).reshape(-1, BITS).astype(np.float32) * 2 - 1

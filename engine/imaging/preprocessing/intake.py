@@ -6,8 +6,10 @@ since it estimates the field better from the brain alone.
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
+from PIL.Image import Image
 
 from engine.errors import InputError
 from engine.imaging.case import Case
@@ -16,14 +18,14 @@ from engine.imaging.naming import ROLE_TITLES, titles
 from engine.imaging.origin import Origin, Step, Upload
 from engine.imaging.preprocessing.bias import bias_field
 from engine.imaging.preprocessing.brain_extraction import extract_brain
-from engine.imaging.preprocessing.registration import centre_mm, coarse, likeness, moved_mm, register
+from engine.imaging.preprocessing.registration import centre_mm, coarse, moved_mm, register
 from engine.imaging.skull import has_skull
 from engine.imaging.thumbnails import middle_slice, strip, tinted
 from engine.imaging.volume import Volume
 
 _MOST_EXTENT_MM = 520
 _BRIGHT = 1000
-_LEAST_LIKENESS = 0.02
+_LEAST_SHARED = 100  # voxels, 3 mm apart
 _FLAT = 0.03  # a field that varies less is left in
 _FOR_EXTRACTION = ("t1", "t1ce", "flair", "t2")
 _MARGIN_VOXELS = 4
@@ -31,12 +33,21 @@ _MARGIN_VOXELS = 4
 Scans = dict[str, Volume]
 
 
+@dataclass(frozen=True)
+class _Correction:
+    scan: Volume
+    field: Volume
+    spread: float
+    """How much the field varies across the brain."""
+
+
 def take_in(
     name: str, given: Mapping[str, Volume], leading: str, extractor: str | None, tell: Callable[[str], None]
 ) -> Case:
     """On a 1 mm grid along the axes of `leading`. With no extractor, the scans are only aligned."""
     for role, scan in given.items():
-        if (extent := (scan.grid.spacing_mm * scan.grid.shape).max()) > _MOST_EXTENT_MM:
+        extent = (scan.grid.spacing_mm * scan.grid.shape).max()
+        if extent > _MOST_EXTENT_MM:
             raise InputError(
                 f"{ROLE_TITLES[role]} spans {extent:,.0f} mm, which is no head. Check its voxel size."
             )
@@ -51,7 +62,7 @@ def take_in(
             return Volume(regrid(scans[role].data, moved, grid, smooth=True), grid)
 
         aligned = dict(zip(scans, pool.map(placed, scans), strict=True))
-        _require_alike(aligned, leading)
+        _require_overlap(aligned)
         steps = [registering, _resampling(given, aligned[leading])]
         if extractor:
             tell("Finding the brain")
@@ -87,35 +98,41 @@ def _standard(scan: Volume) -> Volume:
 
 def _register(scans: Scans, leading: str, pool: ThreadPoolExecutor) -> tuple[dict[str, np.ndarray], Step]:
     motions = {role: np.eye(4) for role in scans}
-    if not (others := [role for role in scans if role != leading]):
+    others = [role for role in scans if role != leading]
+    if not others:
         return motions, Step("Co-registration", "Not needed: there is one sequence.")
     small = dict(zip(scans, pool.map(coarse, scans.values()), strict=True))
-    fixed, notes, pictures = small[leading], [], []
-    for role, motion in zip(others, pool.map(lambda role: register(small[role], fixed), others), strict=True):
-        motions[role] = motion
-        if distance := moved_mm(motion, centre_mm(small[role])):
+    fixed = small[leading]
+    motions.update(zip(others, pool.map(lambda role: register(small[role], fixed), others), strict=True))
+
+    notes = []
+    pictures = []
+    for role in others:
+        distance = moved_mm(motions[role], centre_mm(small[role]))
+        if distance:
             notes.append(f"{ROLE_TITLES[role]} by {distance:.1f} mm")
-            for title, upload in (
-                ("before", Upload(small[role].grid)),
-                ("after", Upload(small[role].grid, motion)),
-            ):
-                moved = Volume(regrid(small[role].data, upload.placed, fixed.grid, smooth=True), fixed.grid)
-                pictures.append(
-                    (f"{ROLE_TITLES[role]} {title}", tinted(middle_slice(fixed), middle_slice(moved)))
-                )
+            pictures.append((f"{ROLE_TITLES[role]} before", _overlay(fixed, small[role], np.eye(4))))
+            pictures.append((f"{ROLE_TITLES[role]} after", _overlay(fixed, small[role], motions[role])))
     if not notes:
         return motions, Step("Co-registration", "Not needed: the head did not move between the sequences.")
     note = f"Moved onto {ROLE_TITLES[leading]} (orange): {', '.join(notes)}."
     return motions, Step("Co-registration", note, strip(pictures))
 
 
-def _require_alike(aligned: Scans, leading: str) -> None:
-    for role, scan in aligned.items():
-        if likeness(scan.data[::3, ::3, ::3], aligned[leading].data[::3, ::3, ::3]) < _LEAST_LIKENESS:
+def _overlay(fixed: Volume, moving: Volume, motion: np.ndarray) -> Image:
+    moved = regrid(moving.data, Upload(moving.grid, motion).placed, fixed.grid, smooth=True)
+    return tinted(middle_slice(fixed), middle_slice(Volume(moved, fixed.grid)))
+
+
+def _require_overlap(aligned: Scans) -> None:
+    """Whether what overlaps is the same head is judged later, on the brain alone."""
+    signals = {role: scan.data[::3, ::3, ::3] > 0 for role, scan in aligned.items()}
+    for role, signal in signals.items():
+        others = [other for other in signals if other != role]
+        if others and all(np.count_nonzero(signal & signals[other]) < _LEAST_SHARED for other in others):
             raise InputError(
-                f"{ROLE_TITLES[role]} cannot be aligned with {ROLE_TITLES[leading]}. "
-                "Check that both show the "
-                "same head, and that their headers have the right orientation."
+                f"{ROLE_TITLES[role]} cannot be aligned with {titles(others)}. "
+                "Check that they show the same head, and that their headers have the right orientation."
             )
 
 
@@ -143,10 +160,8 @@ def _brain(aligned: Scans, stripped: list[str], extractor: str) -> tuple[np.ndar
     source = next(role for role in _FOR_EXTRACTION if role in aligned and role not in stripped)
     head = aligned[source]
     if stripped:
-        brain, how = (
-            np.logical_or.reduce([aligned[role].data > 0 for role in stripped]),
-            f"as in {titles(stripped)}",
-        )
+        brain = np.logical_or.reduce([aligned[role].data > 0 for role in stripped])
+        how = f"as in {titles(stripped)}"
     else:
         brain = extract_brain(head, extractor, ROLE_TITLES[source])
         how = f"by {extractor} on {ROLE_TITLES[source]}"
@@ -162,26 +177,30 @@ def _corrected(
     aligned: Scans, brain: np.ndarray, whole: Grid, pool: ThreadPoolExecutor
 ) -> tuple[Scans, Step]:
     box = bounding_box(brain, _MARGIN_VOXELS) or ()
-    grid, inside = whole.cropped(box), brain[box]
+    grid = whole.cropped(box)
+    inside = brain[box]
 
-    def correct(scan: Volume) -> tuple[Volume, Volume, float]:
-        data = scan.data[box] * inside.astype(np.float32)
+    def correct(role: str) -> _Correction:
+        data = aligned[role].data[box] * inside.astype(np.float32)
         covered = data > 0
         if np.count_nonzero(covered) < 0.05 * np.count_nonzero(inside):
-            raise InputError("One sequence shows almost none of the brain. Leave it out.")
+            raise InputError(f"{ROLE_TITLES[role]} shows almost none of the brain. Leave it out.")
         field = bias_field(data, inside, grid)
         low, high = np.percentile(field[::4, ::4, ::4][inside[::4, ::4, ::4]], [1, 99])
-        if (spread := float(high - low)) > _FLAT:
+        spread = float(high - low)
+        if spread > _FLAT:
             data /= field
         data *= _BRIGHT / np.percentile(data[::2, ::2, ::2][covered[::2, ::2, ::2]], 99)
         levels = np.ceil(data).clip(0, 32767).astype(np.int16)
-        return Volume(levels, grid), Volume(np.where(inside, field - low + 0.02, 0), grid), spread
+        shown_field = np.where(inside, field - low + 0.02, 0)
+        return _Correction(Volume(levels, grid), Volume(shown_field, grid), spread)
 
-    results = dict(zip(aligned, pool.map(correct, aligned.values()), strict=True))
-    scans = {role: scan for role, (scan, _, _) in results.items()}
-    if not (fields := {role: field for role, (_, field, spread) in results.items() if spread > _FLAT}):
+    results = dict(zip(aligned, pool.map(correct, aligned), strict=True))
+    scans = {role: result.scan for role, result in results.items()}
+    fields = {role: result.field for role, result in results.items() if result.spread > _FLAT}
+    if not fields:
         return scans, Step("Bias correction", "Not needed: the brightness is even.")
-    listed = ", ".join(f"{results[role][2]:.0%} in {ROLE_TITLES[role]}" for role in fields)
+    listed = ", ".join(f"{results[role].spread:.0%} in {ROLE_TITLES[role]}" for role in fields)
     return scans, Step(
         "Bias correction", f"N4 removed a change across the brain of {listed}.", _side_by_side(fields)
     )

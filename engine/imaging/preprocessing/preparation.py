@@ -47,14 +47,16 @@ class PreparedCase:
         """Build something once for all models that ask for it under the same key."""
         started = time.perf_counter()
         if key not in self._derived:
-            self._building.append(derived := _Derived({key}))
+            derived = _Derived({key})
+            self._building.append(derived)
             try:
                 derived.value = build()
             finally:
                 self._building.pop()
             derived.own_seconds += time.perf_counter() - started
             self._derived[key] = derived
-        for user in self._building[-1:]:
+        if self._building:
+            user = self._building[-1]
             user.parts |= self._derived[key].parts
             user.own_seconds -= time.perf_counter() - started
         value: T = self._derived[key].value
@@ -101,7 +103,8 @@ def foreground(case: Case) -> tuple[np.ndarray, Grid]:
 
 
 def require_brain_only(case: Case, brain: np.ndarray, grid: Grid) -> None:
-    name, brain_ml = case.name, np.count_nonzero(brain) * grid.voxel_ml
+    name = case.name
+    brain_ml = np.count_nonzero(brain) * grid.voxel_ml
     if brain_ml > BRAIN_ML[1] or case.has_skull:
         raise InputError(
             f"{name} still has its skull or background, and the models need the brain alone. The brain is "
@@ -122,8 +125,8 @@ def prepare(case: Case) -> PreparedCase:
     def scaled(scan: Volume) -> np.ndarray:
         cropped = regrid(scan.data, case.grid, crop)
         data = regrid(cropped, crop, grid, smooth=True).astype(np.float32, order="C")
-        if background := scan.background:
-            data -= background
+        if scan.background:
+            data -= scan.background
         data /= np.percentile(np.abs(_signal_sample(data)), 99)
         return data
 

@@ -15,6 +15,7 @@ _SAMPLES = 30_000
 _HEAD = 0.08  # of the bright level
 _LEAST_MOTION_MM = 0.4  # less is within the method's own error
 _BRAIN_RADIUS_MM = 60
+_SAME_START_MM = 6
 
 
 def coarse(scan: Volume) -> Volume:
@@ -33,7 +34,9 @@ def register(moving: Volume, fixed: Volume) -> np.ndarray:
     by_centres = np.eye(4)
     by_centres[:3, 3] = centre_mm(fixed) - centre_mm(moving)
     # Headers are right if the patient lay still, and centres are if both scans show the whole head.
-    starts = [np.eye(4), by_centres][: 1 + int(np.linalg.norm(by_centres[:3, 3]) > 6)]
+    starts = [np.eye(4)]
+    if np.linalg.norm(by_centres[:3, 3]) > _SAME_START_MM:
+        starts.append(by_centres)
     rough = [_optimise(*images, _start(start, moving, fixed), shrink=3) for start in starts]
     _, best = min(rough, key=lambda found: found[0])
     for shrink in (2, 1):
@@ -43,20 +46,6 @@ def register(moving: Volume, fixed: Volume) -> np.ndarray:
     between[2::-1, 3] = best.TransformPoint((0, 0, 0))
     motion = _frame(fixed.grid) @ np.linalg.inv(_frame(moving.grid) @ between)
     return np.asarray(motion) if moved_mm(motion, centre_mm(moving)) >= _LEAST_MOTION_MM else np.eye(4)
-
-
-def likeness(one: np.ndarray, other: np.ndarray) -> float:
-    """Mutual information over the smaller entropy, of two arrays on one grid, where both have signal."""
-    both = (one > 0) & (other > 0)
-    if both.sum() < 100:
-        return 0.0
-    levels = [
-        np.searchsorted(np.quantile(data[both], np.linspace(0, 1, 17)[1:-1]), data[both])
-        for data in (one, other)
-    ]
-    joint = np.bincount(levels[0] * 16 + levels[1], minlength=256).reshape(16, 16) / both.sum()
-    first, second, together = (-(p * np.log(p + 1e-12)).sum() for p in (joint.sum(0), joint.sum(1), joint))
-    return float((first + second - together) / max(min(first, second), 1e-6))
 
 
 def centre_mm(scan: Volume) -> np.ndarray:
@@ -95,7 +84,9 @@ def _rounded(transform: sitk.Euler3DTransform) -> list[float]:
 def _optimise(
     fixed: sitk.Image, moving: sitk.Image, start: sitk.Euler3DTransform, shrink: int
 ) -> tuple[float, sitk.Euler3DTransform]:
-    method, found = sitk.ImageRegistrationMethod(), sitk.Euler3DTransform(start)
+    """The metric, which is lower for a better fit, and the transform that reached it."""
+    found = sitk.Euler3DTransform(start)
+    method = sitk.ImageRegistrationMethod()
     method.SetNumberOfWorkUnits(1)  # threads would add up the metric in another order each time
     method.SetMetricAsMattesMutualInformation(32)
     method.SetMetricSamplingStrategy(method.RANDOM)

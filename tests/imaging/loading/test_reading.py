@@ -78,7 +78,7 @@ def test_one_scan_given_twice(case_folder):
 
 def test_decathlon_labels_are_asked_about(case_folder):
     save(case_folder / "seg.nii.gz", np.uint8([0, 2, 1, 3])[LABELS], GRID.affine)
-    with pytest.raises(InputError, match="label 2 lies inside label 1"):
+    with pytest.raises(InputError, match="Label 2 lies inside label 1"):
         read_folder(case_folder)
     assert np.array_equal(read_folder(case_folder, SCHEMES["decathlon"]).reference.data, LABELS)
 

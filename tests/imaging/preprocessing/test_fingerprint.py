@@ -29,6 +29,7 @@ def test_it_survives_turning_scaling_and_padding(change):
     assert first_matches([fingerprint_of(changed(phantom(), change)), {}], known).tolist() == [1, -1]
 
 
+@pytest.mark.slow
 def test_real_patients_match_themselves_alone():
     prints = [
         fingerprint_of(read_folder(folder))

@@ -33,6 +33,7 @@ def truth_on(role):
     return clinic_scans()[role][1].returned(phantom().reference)
 
 
+@pytest.mark.slow
 def test_a_raw_study_is_aligned_and_its_reference_follows_the_series_it_was_drawn_on(tmp_path):
     save(write_raw(tmp_path) / "seg.nii.gz", truth_on("flair").data, truth_on("flair").grid.affine)
     case, (_, fixed), (_, moving) = read_folder(tmp_path), clinic_scans()["t1ce"], clinic_scans()["flair"]
@@ -52,6 +53,7 @@ def test_a_raw_study_is_aligned_and_its_reference_follows_the_series_it_was_draw
     assert "5 mm apart" in case.warnings[0].text
 
 
+@pytest.mark.slow
 def test_the_mask_is_on_the_uploaded_grid_and_the_same_after_any_lossless_saving(run, tmp_path):
     write_raw(tmp_path / "in/a")
     for path in list(write_raw(tmp_path / "in/b").iterdir()):
@@ -67,6 +69,7 @@ def test_the_mask_is_on_the_uploaded_grid_and_the_same_after_any_lossless_saving
     assert np.array_equal(load(other), load(tmp_path / "a.nii.gz"))
 
 
+@pytest.mark.slow
 def test_a_mask_that_fits_two_series_that_moved_is_asked_about(case_folder):
     for role in ("t1", "flair"):
         (case_folder / f"{role}.nii.gz").unlink()
@@ -78,6 +81,7 @@ def test_a_mask_that_fits_two_series_that_moved_is_asked_about(case_folder):
     assert np.array_equal(case.output.returned(case.reference).data, phantom().reference.data)
 
 
+@pytest.mark.slow
 def test_the_healthy_head_has_a_brain_and_no_tumour():
     case = read_folder(shared("dicom/studyforrest_t1_defaced.zip"))
     assert sorted(case.output.grid.shape) == [274, 384, 384]
@@ -86,6 +90,7 @@ def test_the_healthy_head_has_a_brain_and_no_tumour():
     assert not next(segment(case, [find_model("cascade-unet")])).mask.data.any()
 
 
+@pytest.mark.slow
 def test_n4_finds_a_known_field():
     scan = phantom().sequences["t1"]
     field = np.exp(np.linspace(-0.3, 0.3, scan.grid.shape[1]))[:, None] * np.ones(scan.grid.shape)
@@ -94,6 +99,7 @@ def test_n4_finds_a_known_field():
     assert left.std() < 0.35 * np.log(field[brain]).std()
 
 
+@pytest.mark.slow
 def test_a_head_is_told_from_a_brain_even_a_childs_and_from_a_stack_of_unrelated_slices():
     head = clinic_scans()["t1"][0]
     small = Volume(
@@ -104,6 +110,7 @@ def test_a_head_is_told_from_a_brain_even_a_childs_and_from_a_stack_of_unrelated
     assert (is_whole_head(head), is_whole_head(shuffled)) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_scan_that_keeps_its_skull_is_never_segmented(run, tmp_path):
     output = run(
         "segment",
@@ -117,12 +124,14 @@ def test_a_scan_that_keeps_its_skull_is_never_segmented(run, tmp_path):
     assert "still has its skull" in output.err
 
 
+@pytest.mark.slow
 def test_an_extraction_that_finds_almost_nothing_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(brain_extraction, "_deepbet", lambda scan: scan.data > np.percentile(scan.data, 99.9))
     with pytest.raises(InputError, match="not plausible"):
         read_folder(write_raw(tmp_path, ["t1ce"]))
 
 
+@pytest.mark.slow
 def test_hd_bet_is_called_if_it_is_installed(tmp_path, monkeypatch):
     """A stand-in with HD-BET's options draws a ball of 65 mm."""
     (program := tmp_path / "hd-bet").write_text(

@@ -27,6 +27,7 @@ def test_scaling_and_standardisation():
     assert case.standardised(["t1ce"]).max() > channels[1].max()
 
 
+@pytest.mark.slow
 def test_intensity_scale_and_offset_do_not_matter():
     plain, rescaled = prepare(changed(lambda data: data)), prepare(changed(lambda data: data * 0.01 - 3))
     assert np.allclose(plain.standardised(SEQUENCES), rescaled.standardised(SEQUENCES), atol=1e-3)
