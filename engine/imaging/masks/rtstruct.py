@@ -46,7 +46,15 @@ class StructureSet:
                 f"The outlines of {self.name} lie on the slices of none of these scans. They may have been "
                 "drawn on another series, such as the planning CT. Export them on one of the MR series."
             )
-        return max(thickness, key=thickness.__getitem__)
+        grid = max(thickness, key=thickness.__getitem__)
+        axis = axes[scans.index(grid)]
+        gaps = np.diff(sorted({round(_indices(outline, grid)[0, axis]) for outline in outlines}))
+        if len(gaps) > 1 and gaps.min() == np.median(gaps) > 1:
+            raise InputError(
+                f"{self.name} is outlined on no two neighbouring slices, so its volumes would be too small. "
+                "Interpolate it, or add the series that it was drawn on."
+            )
+        return grid
 
     def segments(self, grid: Grid) -> list[Segment]:
         return [
@@ -60,7 +68,6 @@ class StructureSet:
         axis = _slice_axis(outlines, grid)
         assert axis is not None
         slices = np.moveaxis(data, axis, 0)
-        heights = set()
         for outline in outlines:
             indices = _indices(outline, grid)
             if (indices < -1).any() or (indices > grid.shape).any():
@@ -70,12 +77,6 @@ class StructureSet:
                 raise self._outside(number)
             rows, columns = np.delete(indices, axis, 1).round(3).T
             slices[height][polygon(rows, columns, slices.shape[1:])] ^= True
-            heights.add(height)
-        if len(heights) > 2 and np.diff(sorted(heights)).min() > 1:
-            raise InputError(
-                f"'{self.names[number]}' of {self.name} is outlined on no two neighbouring slices, so its "
-                "volume would be too small. Interpolate it, or add the series that it was drawn on."
-            )
         return data
 
     def _outside(self, number: int) -> InputError:

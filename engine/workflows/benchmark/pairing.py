@@ -100,7 +100,11 @@ def _masks_in(path: Path) -> list[_Found]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    return image_files(folder) + [path for path in sorted(folder.glob("*.dcm")) if is_dicom_mask(path)]
+    """`segment` can write a SEG beside each NIfTI file, and the two are one mask."""
+    images = image_files(folder)
+    stems = {stem(path.name) for path in images}
+    dicom = [path for path in sorted(folder.glob("*.dcm")) if path.stem not in stems]
+    return images + [path for path in dicom if is_dicom_mask(path)]
 
 
 def _masks_of_case_folder(folder: Path, files: Sequence[Path]) -> list[_Found]:

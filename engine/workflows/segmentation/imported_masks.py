@@ -47,6 +47,9 @@ def match_masks(entries: Sequence[Entry], cohort: str) -> Matching:
         # A mask is often named after the scan that it was made from, so this only settles a choice.
         masks = [entry for entry in files if entry.role not in SEQUENCES] or files
         left_over |= {entry.name: "It is named as a scan." for entry in files if entry not in masks}
+        copies = _dicom_copies(masks)
+        left_over |= {entry.name: "An image file of the same name is used." for entry in copies}
+        masks = [entry for entry in masks if entry not in copies]
         if len(masks) == 1 or are_labels_of_one_mask(masks):
             pairs.append((row, masks))
         else:
@@ -54,6 +57,12 @@ def match_masks(entries: Sequence[Entry], cohort: str) -> Matching:
             left_over |= {entry.name: reason for entry in masks}
     matched = {row.id for row, _ in pairs}
     return Matching(pairs, left_over, [row.name for row in rows if row.id not in matched])
+
+
+def _dicom_copies(entries: Sequence[Entry]) -> list[Entry]:
+    """`segment` can write a SEG beside each NIfTI file."""
+    stems = {stem(entry.name) for entry in entries if not entry.is_dicom_mask}
+    return [entry for entry in entries if entry.is_dicom_mask and entry.name.removesuffix(".dcm") in stems]
 
 
 def _words(name: str) -> tuple[str, ...]:

@@ -14,11 +14,17 @@ from skimage.measure import find_contours
 
 from benchmarks.degrading import write_study
 from engine.errors import InputError
+from engine.imaging.discovery.search import cases_among, members_at
 from engine.imaging.formats.image_file import NamedFile
 from engine.imaging.formats.labels import parse_scheme
 from engine.imaging.grid import LPS_TO_RAS, Grid, bounding_box
+from engine.imaging.loading.reading import read_found
 from engine.imaging.masks.opening import open_mask
-from engine.reporting.case.dicom_seg import encode_seg
+from engine.imaging.volume import LabelMap
+from engine.reporting.exports.dicom_seg import encode_seg
+from engine.reporting.exports.dicom_source import Author, DicomSource
+from engine.reporting.exports.rtstruct import encode_rtstruct
+from engine.reporting.exports.slicer import encode_seg_nrrd
 from engine.workflows.cases.finding import find_cases
 from engine.workflows.cases.run import import_case
 from engine.workflows.segmentation.store import stored_results
@@ -222,13 +228,44 @@ def test_a_gtv_is_the_whole_tumour_unless_the_user_says_otherwise(tmp_path, stud
     assert opened(path, "tumour-core").mask.volumes_ml() == {"TC": TRUTH.volumes_ml()["TC"]}
 
 
+@pytest.fixture(scope="module")
+def source(study):
+    return DicomSource(read_found(cases_among(members_at(study), lambda: b"secret")[0]))
+
+
 @pytest.mark.slow
-def test_our_own_seg_and_a_structure_set_are_references_imported_masks_and_reported(tmp_path, study, run):
+@pytest.mark.parametrize(
+    ("tissues", "regions"),
+    [
+        ((0, 1, 2, 3), ALL),
+        ((0, 0, 0, 0), ALL),
+        ((0, 0, 2, 3), ("WT", "ET")),
+        ((0, 1, 2, 1), ("WT", "TC")),
+        ((0, 1, 1, 1), ("WT",)),
+    ],
+)
+def test_every_export_is_read_back_with_its_regions(tmp_path, source, tissues, regions):
+    mask = LabelMap(np.uint8(tissues)[TRUTH.data], TRUTH.grid, regions).on(source.case.grid)
+    exports = {
+        "seg.dcm": encode_seg(source, mask, Author("reader")),
+        "rs.dcm": encode_rtstruct(source, mask, Author("reader")),
+        "a.seg.nrrd": encode_seg_nrrd(mask),
+    }
+    for name, content in exports.items():
+        (tmp_path / name).write_bytes(content)
+        read = opened(tmp_path / name).mask.on(mask.grid)
+        assert read.regions == regions, name
+        assert all(np.array_equal(read.region(region), mask.region(region)) for region in regions), name
+
+
+@pytest.mark.slow
+def test_our_own_seg_and_a_structure_set_are_references_imported_masks_and_reported(
+    tmp_path, study, source, run
+):
     masks = tmp_path / "masks"
     masks.mkdir()
-    case = read_folder(study)
     seg = masks / "c1.dcm"
-    seg.write_bytes(encode_seg(case, TRUTH.on(case.grid), "patient", "model", "1"))
+    seg.write_bytes(encode_seg(source, TRUTH.on(source.case.grid), Author("model", "1")))
     structures = write_rtstruct(tmp_path / "rs.dcm", study, TISSUES)
     assert dice_of(run("score", save(tmp_path / "c1.nii", TRUTH.data, TRUTH.grid.affine), structures)) == (
         dict.fromkeys(ALL, 1)
@@ -243,6 +280,10 @@ def test_our_own_seg_and_a_structure_set_are_references_imported_masks_and_repor
     row = import_case(find_cases(with_mask)[0], "mine")
     run("import-masks", masks, "--name", "reader", "--cohort", "mine")
     assert [scores["dice"] for scores in stored_results(row)["reader"].scores.values()] == [1, 1, 1]
+
+    save(masks / "c1.nii.gz", TRUTH.data, TRUTH.grid.affine)  # as `segment` writes both
+    assert dice_of(run("score", tmp_path / "c1.nii", masks)) == dict.fromkeys(ALL, 1)
+    assert "c1.nii.gz -> c1" in run("import-masks", masks, "--name", "b", "--cohort", "mine", "--dry-run").out
 
     run("report", study, "--mask", seg, "--post-operative", "--json", tmp_path / "report.json")
     report = json.loads((tmp_path / "report.json").read_text())
