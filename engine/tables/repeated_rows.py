@@ -25,8 +25,8 @@ _MOST_COLUMNS_COMPARED = 300
 _LEAST_FOR_EXACT_COPY = 10  # with fewer features, two patients may well have the same values
 _LEAST_FOR_NEAR_COPY = 5
 _SMALL_LEAP = 1.4
-_LARGE_LEAP = 2
-_MANY_ROWS = 0.2
+_LARGE_LEAP = 2.5
+_MANY_ROWS = 0.3
 _MOST_COPIES = 30
 _ROWS_AT_ONCE = 500
 
@@ -246,10 +246,12 @@ def _near_copies(ranks: np.ndarray) -> list[tuple[int, int]]:
     neighbours, distances = _nearest(ranks, count=min(_MOST_COPIES + 1, rows // 4))
     leaps = distances[:, 1:] / distances[:, :-1]
     leaps[distances[:, :-1] >= _ALIKE * _distance_of_strangers(ranks)] = 0
-    beyond_chance = (100 * rows) ** (1 / features)
-    is_leap = leaps > max(_SMALL_LEAP, beyond_chance)
-    if is_leap.any(1).mean() < _MANY_ROWS:  # in a real table, a few strangers are that close
-        is_leap = leaps > max(_LARGE_LEAP, beyond_chance)
+    is_leap = leaps > max(_SMALL_LEAP, (100 * rows) ** (1 / features))
+    if is_leap.any(1).mean() < _MANY_ROWS:
+        # Real features are so correlated that a few strangers are that close. Lone copies must be closer.
+        variances = np.linalg.eigvalsh(np.cov(ranks.T))
+        dimensions = variances.sum() ** 2 / np.square(variances).sum()
+        is_leap = leaps > max(_LARGE_LEAP, (100 * rows) ** (1 / dimensions))
     pairs = []
     for row in np.flatnonzero(is_leap.any(1)).tolist():
         copies = neighbours[row, : np.flatnonzero(is_leap[row])[-1] + 1]

@@ -77,7 +77,7 @@ def test_a_table_of_three_classes_from_upload_to_new_rows(page, address, tmp_pat
     expect(page.get_by_text("other.csv")).to_have_count(0)
     pick(page, "Target", "kind")
     click(page, "Validate")
-    expect(page.locator(".lead")).to_contain_text("in 30 patients of new.csv", timeout=LONG_WAIT_MS)
+    expect(page.locator(".lead")).to_contain_text("in 30 patients of the table", timeout=LONG_WAIT_MS)
     expect(page.locator(".scores thead")).to_contain_text("Internal (cross-validation)")
 
 
@@ -92,7 +92,9 @@ def test_the_chosen_cohort_stays_and_a_case_gets_estimates_with_their_scope(page
 
     page.goto(f"{address}/diagnosis?view=Diagnose+a+case&case={case.id}")
     click(page, "Diagnose")
-    expect(page.locator(".lead")).to_contain_text("Of 3 classifiers for test-case", timeout=LONG_WAIT_MS)
+    expect(page.locator(".lead")).to_contain_text(
+        "for test-case is HGG by 3 classifiers", timeout=LONG_WAIT_MS
+    )
     expect(page.locator(".waterfalllayer")).to_have_count(3)
     expect(page.get_by_text("It knows only LGG and HGG")).to_have_count(3)
     expect(page.get_by_text("glioma-or-meningioma is not offered")).to_be_visible()

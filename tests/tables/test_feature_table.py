@@ -5,6 +5,7 @@ import openpyxl
 import pytest
 
 from engine.errors import InputError
+from engine.tables.repeated_rows import copied_rows
 from engine.tables.sheets import header_of
 from engine.workflows.studies.request import StudyRequest
 from engine.workflows.studies.subjects.table import table_subjects
@@ -192,6 +193,10 @@ def test_near_copies_are_one_patient_and_strangers_are_not(tmp_path, likeness, p
 def test_real_tables_keep_every_patient(name, patients):
     found = table_subjects(StudyRequest("Label", table=str(shared(f"tables/{name}.csv"))))
     assert len(set(found.samples.patients)) == patients
+    values = found.samples.values
+    assert not any(copied_rows(values[:, :count]) for count in (8, 14, 39, 100))
+    rounded_otherwise = values[7] * (1 + np.random.default_rng(0).normal(0, 1e-4, values.shape[1]))
+    assert set(copied_rows(np.vstack([values, rounded_otherwise]))) == {(7, patients), (patients, 7)}
 
 
 def test_none_and_signs_are_values_in_text(tmp_path):

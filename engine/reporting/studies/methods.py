@@ -122,7 +122,7 @@ def _model_building(study: Study) -> str:
         )
     )
     if study.source.covariates:
-        parts.append(f"{' and '.join(study.source.covariates)} passed every selector.".capitalize())
+        parts.append(f"Every selector kept {' and '.join(study.source.covariates)}.")
     if study.lead.name == VOTE:
         parts.append(f"The {VOTE} is a weighted mean of the two best pipelines in the inner folds.")
     parts.append(

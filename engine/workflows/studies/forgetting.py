@@ -27,9 +27,12 @@ def forget_cases(rows: Sequence[CaseRow]) -> None:
 
 
 def without_names(study: Study) -> Study:
-    """A copy for the projector, with its patients numbered."""
+    """A copy for the projector, with its patients numbered. A table's file may be named after one too."""
+    data = "the table" if study.source.kind == "table" else study.data
     return study.model_copy(
         update={
+            "name": study.name.replace(study.data, data),
+            "data": data,
             "patients": [f"patient {number}" for number in range(1, len(study.patients) + 1)],
             "left_out": ["A case could not be used." for _ in study.left_out],
             "held_out": without_names(study.held_out) if study.held_out else None,

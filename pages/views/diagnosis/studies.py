@@ -34,6 +34,8 @@ def studies_view(controls: DeltaGenerator) -> str:
     titles = studies.list_studies()
     if not titles:
         return "There is no study yet. Start one under New study."
+    if names_hidden():  # a title may hold the name of a file
+        titles = {key: studies.SHIPPED_TITLES.get(key, f"Study {key}") for key in titles}
     with controls:
         key = addressed(
             st.selectbox,
