@@ -31,7 +31,9 @@ def study_pdf(study: Study) -> bytes:
             is_bars = section.figures[0]["data"][0]["type"] == "bar"
             own += [_bars(section.figures[0])] if is_bars else _curves(section.figures)
         if section.rows:
-            own.append(table(section.rows))
+            rows = table(section.rows)
+            rows.setStyle([("VALIGN", (0, 1), (-1, -1), "TOP")])
+            own.append(rows)
         if section.text:
             own.append(text(section.text, "small" if section.rows else "body"))
         parts.append(KeepTogether(own))

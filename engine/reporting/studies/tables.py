@@ -219,7 +219,8 @@ def subgroup_rows(study: Study, result: Result) -> list[dict[str, str]]:
 
 
 def class_sizes(study: Study, labels: Sequence[int] | np.ndarray) -> str:
-    sizes = zip(study.classes, np.bincount(np.array(labels, int)), strict=False)
+    names = [f"of class {name}" if name[0].isdigit() else name for name in study.classes]
+    sizes = zip(names, np.bincount(np.array(labels, int)), strict=False)
     return ", ".join(f"{count:,} {name}" for name, count in sizes if count)
 
 
