@@ -81,7 +81,7 @@ def forget(job_id: int) -> None:
 
 def forget_ended(*, listed_after: datetime.timedelta, others_after: datetime.timedelta) -> None:
     with transaction() as session:
-        session.execute(delete(JobRow).where(_HAS_ENDED, now() - listed_after > _LAST_ACTIVE))
+        session.execute(delete(JobRow).where(_HAS_ENDED, _IS_LISTED, now() - listed_after > _LAST_ACTIVE))
         session.execute(delete(JobRow).where(_HAS_ENDED, ~_IS_LISTED, now() - others_after > _LAST_ACTIVE))
 
 

@@ -37,7 +37,13 @@ def choose_models(case: StoredCase, stored: dict[str, ModelResult]) -> list[str]
     default = st.session_state.setdefault(f"models-{case.id}", list(stored or DEFAULT_COMPARISON)[:most])
     options = list(models_for(case))
     chosen = addressed_several(
-        "Models", options, "model", default, placeholder="Choose models", label_visibility="collapsed"
+        "Models",
+        options,
+        "model",
+        default,
+        may_be_empty=True,
+        placeholder="Choose models",
+        label_visibility="collapsed",
     )
     if len(chosen) > most:
         notice("warning", f"Only the first {most} of these fit side by side.")

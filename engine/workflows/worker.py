@@ -115,9 +115,9 @@ def _warm_up() -> None:
         from engine.workflows.diagnosis.saving import convert_released_classifiers
         from engine.workflows.warm_up import warm_up
 
-        convert_released_classifiers()
         warm_up()
         write_whole(data_dir() / DEVICE_FILE, describe_device(best_device()).encode())
+        convert_released_classifiers()
     except Exception:  # the first job will meet the same fault, and can show it to the user
         _log.exception("The models could not be loaded")
 

@@ -59,11 +59,19 @@ def addressed(
 
 
 def addressed_several(
-    label: str, options: Sequence[str], name: str, default: Sequence[str], *, kept: bool = False, **more: Any
+    label: str,
+    options: Sequence[str],
+    name: str,
+    default: Sequence[str],
+    *,
+    kept: bool = False,
+    may_be_empty: bool = False,
+    **more: Any,
 ) -> list[str]:
-    """Return the choice of some options, which is kept in the address. With none chosen, it is `default`.
+    """Return the choice of some options, which is kept in the address.
 
-    `kept` also keeps it for when the user comes back from another page. The options must then be numbers.
+    Clearing it brings `default` back, unless it `may_be_empty`. `kept` also keeps it for when the user
+    comes back from another page; the options must then be numbers.
     """
     key = f"address-several-{name}"
     linked = kept_in_address(name, options) if kept else st.query_params.get_all(name)
@@ -71,12 +79,13 @@ def addressed_several(
     st.session_state[key] = [value for value in chosen if value in options]
 
     def changed() -> None:
-        _write_address(name, key, ())
+        values = st.session_state[key]
+        st.query_params[name] = "" if may_be_empty and not values else values
         if kept:
-            remember(name, ".".join(st.session_state[key]))
+            remember(name, ".".join(values))
 
     st.multiselect(label, options, key=key, on_change=changed, **more)
-    if missing := [value for value in linked if value not in options]:
+    if missing := [value for value in linked if value and value not in options]:
         raise NotThereError(label, name, missing)
     return list(st.session_state[key])
 

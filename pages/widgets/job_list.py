@@ -69,7 +69,7 @@ def _job_list() -> None:
         if not is_open:
             return
         if not active and not ended:
-            small_print("Nothing has run in the last week.")
+            small_print("No job is running, and none is remembered.")
         for job in active:
             _entry(job, [activity(job)])
             with st.container(horizontal=True, vertical_alignment="center"):
@@ -77,6 +77,8 @@ def _job_list() -> None:
                 st.button("Cancel", key=f"cancel-listed-{job.id}", on_click=jobs.cancel_job, args=(job.id,))
         for job in ended:
             _entry(job, _ending(job))
+        if ended:
+            st.button("Forget the jobs that have ended", on_click=jobs.forget_ended_jobs)
         write_cookies()
 
 

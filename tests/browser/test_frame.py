@@ -69,6 +69,10 @@ def test_back_restores_the_view(page, address):
     page.go_back()
     expect(page.get_by_role("combobox", name="Case")).to_have_value("Quill-Twin (others)")
     assert page.url == first
+    click(page, "Clear all")
+    expect(page.locator(".lead")).to_have_text("Choose the models to compare.")
+    page.go_back()
+    expect(page.locator(".lead")).to_have_text("No model has segmented this case yet.")
     page.go_back()
     expect(page).to_have_url(f"{address}/cases")
 
@@ -94,6 +98,9 @@ def test_a_job_that_fails_elsewhere_is_seen_on_any_page(page, address):
     expect(page.locator(".job .problem").first).to_contain_text("There is no model named 'nonesuch'")
     page.reload()
     expect(page.locator(".job-count")).to_have_text("")
+    click(page, "Jobs")
+    click(page, "Forget the jobs that have ended")
+    expect(page.get_by_text("none is remembered")).to_be_visible()
 
 
 def test_hidden_names_stay_hidden_on_every_page(page, address, tmp_path):

@@ -4,6 +4,11 @@ from types import SimpleNamespace
 import pytest
 
 from engine.reporting.tables import to_csv
+from engine.workflows.jobs import queue as jobs
+from engine.workflows.training.jobs import TrainingTask
+from engine.workflows.training.store import TrainingRequest
+from engine.workflows.uploads.jobs import ExampleTask
+from pages.widgets.job_list import activity
 from pages.widgets.names import Aliases
 from pages.widgets.text import for_page
 
@@ -63,3 +68,11 @@ def test_a_page_quotes_no_flag(message, shown):
 def test_formulas_are_escaped_in_headers_and_cells():
     text = to_csv([{"=1+1": "@x", "volume": -2.5}, {"volume": None}])
     assert list(csv.reader(text.splitlines())) == [["'=1+1", "volume"], ["'@x", "-2.5"], ["", ""]]
+
+
+def test_a_job_says_which_jobs_of_its_lane_it_waits_for():
+    jobs.submit(ExampleTask())
+    ids = [jobs.submit(TrainingTask(TrainingRequest("cnn", "cohort", name))) for name in ("a", "b", "c")]
+    first, second, third = (activity(jobs.get_job(job_id)) for job_id in ids)
+    assert first.startswith("Waiting for a worker")
+    assert (second, third) == ("Waiting for: Train a.", "Waiting for: Train a, and 1 other job.")

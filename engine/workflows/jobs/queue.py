@@ -153,6 +153,11 @@ def ended_jobs(most: int) -> list[Job]:
     return [Job.of(row) for row in jobs.ended(most)]
 
 
+def forget_ended_jobs() -> None:
+    """Empty the list, whose messages may name files that were never stored."""
+    jobs.forget_ended(listed_after=datetime.timedelta(0), others_after=datetime.timedelta(hours=1))
+
+
 def jobs_ahead(job: Job) -> list[Job]:
     """Return the jobs that its worker will finish before it starts this one."""
     return [other for other in active_jobs() if other.lane == job.lane and other.id < job.id]

@@ -24,7 +24,6 @@ _BASES = {
     Basis.NAME: "By its name",
     Basis.HEADER: "By its DICOM header",
     Basis.LAYOUT: "By its place among the files",
-    Basis.CONTENT: "By its content",
 }
 
 
@@ -161,5 +160,7 @@ def _why(entry: Entry) -> str:
         return "As you chose."
     if entry.role is None:
         return f"Left out: {entry.reason or 'nothing says what it is'}."
+    if entry.basis is Basis.CONTENT:
+        return "By its content."
     basis = _BASES.get(entry.basis, "Taken")
     return f"{basis}: {entry.reason}." if entry.reason else f"{basis}."
