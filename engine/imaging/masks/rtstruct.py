@@ -48,6 +48,7 @@ class StructureSet:
             )
         grid = max(thickness, key=thickness.__getitem__)
         axis = axes[scans.index(grid)]
+        assert axis is not None
         gaps = np.diff(sorted({round(_indices(outline, grid)[0, axis]) for outline in outlines}))
         if len(gaps) > 1 and gaps.min() == np.median(gaps) > 1:
             raise InputError(
