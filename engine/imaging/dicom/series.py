@@ -312,6 +312,7 @@ def _mask(member: Member, header: pydicom.Dataset) -> DicomMask:
     frames = {_text(header, "FrameOfReferenceUID")}
     holders = [
         *header.get("ReferencedSeriesSequence", ()),
+        *header.get("StudiesContainingOtherReferencedInstancesSequence", ()),
         *header.get("ReferencedFrameOfReferenceSequence", ()),
     ]
     for holder in holders:
