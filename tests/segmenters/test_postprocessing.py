@@ -36,26 +36,3 @@ def test_a_small_piece_stays_if_it_enhances_or_the_model_is_sure():
     enhancing = np.float32(np.arange(11) == 4).reshape(whole.shape)
     mask = to_labels({"WT": whole, "ET": enhancing}, whole >= 0, Cleaning(least_doubtful_mm3=2))
     assert mask.ravel().tolist() == [0, 0, 2, 0, 3, 0, 2, 2, 0, 0, 0]
-
-
-def along_a_line(cleaning, **regions):
-    probabilities = {name: np.float32([[values]]) for name, values in regions.items()}
-    return to_labels(probabilities, probabilities["WT"] >= 0, cleaning).ravel().tolist()
-
-
-def test_enhancing_specks_go_but_a_small_lesion_keeps_its_own():
-    whole = [1, 1, 1, 1, 1, 0, 1, 1]
-    inner = [1, 1, 1, 0, 1, 0, 0, 1]
-    assert along_a_line(Cleaning(), WT=whole, TC=inner, ET=inner) == [3, 3, 3, 2, 3, 0, 2, 3]
-    assert along_a_line(Cleaning(least_speck_mm3=2), WT=whole, TC=inner, ET=inner) == [3, 3, 3, 2, 2, 0, 2, 3]
-
-
-def test_inner_regions_can_have_their_own_threshold():
-    assert along_a_line(Cleaning(inner_threshold=0.2), WT=[0.3, 1, 1], TC=[0.3, 0.3, 0.1]) == [0, 1, 2]
-
-
-def test_only_a_lesion_that_is_known_not_to_enhance_is_tightened():
-    cleaning = Cleaning(non_enhancing_threshold=0.7)
-    whole = [0.6, 0.9, 0, 0.6, 0.9]
-    assert along_a_line(cleaning, WT=whole, ET=[0, 1, 0, 0, 0]) == [2, 3, 0, 0, 2]
-    assert along_a_line(cleaning, WT=whole) == [2, 2, 0, 2, 2]

@@ -1,6 +1,5 @@
 """A segmenter with its trainer, and the cases that it learns from."""
 
-import copy
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -85,8 +84,7 @@ class Fitting:
             for rows in (self.training, self.validation)
         ]
         start = self.parent.card.version if self.parent else None
-        settings = _without_unused_additions(self.settings)
-        return digest([self.architecture, settings, self.request.seed, start, data, PREPARATION_VERSION])
+        return digest([self.architecture, self.settings, self.request.seed, start, data, PREPARATION_VERSION])
 
     def epochs(self, progress: Progress) -> Iterator[CurvePoint]:
         """Runs the epochs that are left, and yields each one's point of the curve."""
@@ -174,16 +172,6 @@ class Fitting:
             for region in mask.regions
             if region in marked
         }
-
-
-def _without_unused_additions(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """So that a run from before these settings existed can be resumed."""
-    trimmed = copy.deepcopy(dict(settings))
-    cleaning = trimmed.get("cleaning", {})
-    for name in ("inner_threshold", "least_speck_mm3", "non_enhancing_threshold"):
-        if not cleaning.get(name):
-            cleaning.pop(name, None)
-    return trimmed
 
 
 def _reporting(progress: Progress, message: str) -> Callable[[float], None]:
