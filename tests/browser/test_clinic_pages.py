@@ -103,7 +103,7 @@ def test_a_meeting_with_hidden_names_a_confirmation_and_a_timeline(page, address
     )
     expect_fit(page)
     page.get_by_role("link", name="Confirm the outline of this scan").click()
-    expect(page.get_by_role("combobox", name="Case")).to_have_value(f"Case {later.id}")
+    expect(page.get_by_role("combobox", name="Case")).to_have_value(f"Case {later.id} (mine)")
     assert "Zoë" not in page.inner_text("body")
     click(page, "Confirm this mask as it is")
     expect(page.locator(".lead")).to_contain_text("This mask is confirmed")

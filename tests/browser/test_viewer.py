@@ -6,16 +6,17 @@ from playwright.sync_api import expect
 
 from benchmarks.support.browser import wait_for_panes
 from db import cases, predictions
-from db.tables import PredictionRow, ScoreRow
+from db.tables import PredictionRow
 from engine.imaging.formats.masks import encode_mask
 from engine.imaging.grid import Grid, bounding_box
 from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.volume import LabelMap
 from engine.reporting import palette
-from engine.reporting.case.comparison import SCORE_COLUMNS
 from engine.workflows.cases.finding import find_cases
 from engine.workflows.cases.run import import_case
+from engine.workflows.cases.store import load_case
 from engine.workflows.models.runnable import find_model
+from engine.workflows.segmentation.run import ensure_scores
 from tests.browser.canvas import choose, coloured, painted, pictures, slide
 from tests.support import phantom, reorient, save
 
@@ -30,10 +31,12 @@ def store(folder, order):
     for name, data in {**volumes, "seg": CUBE}.items():
         reorient(save(folder / f"{name}.nii.gz", data, GRID.affine), order)
     case = import_case(find_cases(folder)[0], order)
+    reference = load_case(case).reference
     masks = {"spatial-gnn": CUBE, "spectral-gnn": np.roll(CUBE, 2, 0), "spectral-spatial-gnn": CUBE * 0}
     for name, data in masks.items():
-        (cases.folder_of(case) / f"{name}.nii.gz").write_bytes(encode_mask(LabelMap(data, GRID)))
-        values = dict.fromkeys([*SCORE_COLUMNS, "reference_ml", "predicted_ml"], 0.0)
+        (cases.folder_of(case) / f"{name}.nii.gz").write_bytes(
+            encode_mask(LabelMap(data, GRID).on(reference.grid))
+        )
         predictions.add(
             PredictionRow(
                 case_id=case.id,
@@ -46,9 +49,9 @@ def store(folder, order):
                 volumes_ml=LabelMap(data, GRID).volumes_ml(),
                 seconds=0,
                 device="none",
-                scores=[ScoreRow(reference_digest=case.reference_digest, region="WT", **values)],
             )
         )
+    ensure_scores(case, reference)
     return case
 
 
@@ -129,9 +132,8 @@ def test_every_control_acts_without_a_rerun(page, address, tmp_path):
     assert saved.value.path().read_bytes().startswith(b"\x89PNG")
     assert sent == []
 
-
-def test_the_view_keeps_its_place_when_a_model_is_dropped(page, address, tmp_path):
-    open_viewer(page, address, store(tmp_path / "case", "RAS"))
+    # The view keeps its place when a model is dropped.
+    page.get_by_role("button", name="Reset view").click()
     choose(page, "Coronal", "FLAIR")
     page.locator(".panes").press("PageUp")
     place = page.locator("[name=sliceText]").inner_text()

@@ -13,7 +13,7 @@ from pages.views.present.preparing import running_job, task_for
 from pages.views.present.steering import Agenda
 from pages.widgets.job_progress import show_progress
 from pages.widgets.names import case_name, names_hidden
-from pages.widgets.page import file_stem
+from pages.widgets.page import file_stem, small_print
 
 
 def alias_of(case: StoredCase) -> str | None:
@@ -36,9 +36,13 @@ def _offer_list(agenda: Agenda) -> None:
     shown = agenda.outline
     outlines = [shown if case.id == shown.row.id else Outline.of(case) for case in agenda.listed]
     incomplete = [outline for outline in outlines if not outline.is_complete()]
-    running = [job_id for job_id in map(running_job, incomplete) if job_id]
+    # The shown case's own job has its progress on the page.
+    waiting = [outline for outline in incomplete if outline is not shown]
+    running = [job_id for job_id in map(running_job, waiting) if job_id]
     if running:
         show_progress(running[-1])
+    elif not waiting and running_job(shown):
+        small_print("One PDF of all the cases is offered once this one is ready.")
     elif incomplete:
         st.button(f"Prepare all {len(outlines)} cases for one PDF", on_click=_prepare, args=(incomplete,))
     else:
@@ -54,7 +58,8 @@ def _offer_list(agenda: Agenda) -> None:
 
 def _prepare(outlines: list[Outline]) -> None:
     for outline in outlines:
-        jobs.submit(task_for(outline))
+        if not running_job(outline):
+            jobs.submit(task_for(outline))
 
 
 def _list_pdf(outlines: list[Outline], aliases: list[str | None]) -> bytes:
