@@ -228,6 +228,7 @@ def _written(folder: Path) -> set[Path]:
 
 def _require_no_leftovers(folder: Path) -> None:
     """With no new start of Tumorboard, which would sweep."""
+    current_engine().dispose()  # reading the database as a file would drop the locks of open connections
     with suppress(TimeoutError):
         _wait(lambda: not _leftovers(folder), _SECONDS_TO_CLEAN)
     if left := _leftovers(folder):
