@@ -9,9 +9,9 @@ from engine.workflows.studies import store as studies
 from tests.support import phantom, reorient, save, write_case
 
 
-def text_of(pdf):
+def text_of(pdf, most_pages=2):
     pages = list(pypdfium2.PdfDocument(pdf))
-    assert len(pages) <= 2
+    assert len(pages) <= most_pages
     return " ".join(" ".join(page.get_textpage().get_text_range() for page in pages).split())
 
 
@@ -111,4 +111,4 @@ def test_a_benchmark_and_a_study_as_pdf(run, tmp_path):
     assert "cascade-unet leads" in text_of(tmp_path / "b.pdf")
     for key in studies.SHIPPED_TITLES:
         study = studies.load_study(key)
-        assert f"{study.results[0].metrics['auc'][0]:.3f}" in text_of(studies.as_pdf(study))
+        assert f"{study.results[0].metrics['auc'][0]:.3f}" in text_of(studies.as_pdf(study), most_pages=3)

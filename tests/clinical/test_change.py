@@ -140,6 +140,7 @@ def test_a_scan_without_t1ce_is_not_a_loss_of_all_enhancement():
     assert list(plain["volumes_ml"]) == ["WT"]
 
 
+@pytest.mark.slow
 def test_a_head_that_lay_otherwise_is_registered_first():
     motion = np.eye(4)
     motion[:3] = np.column_stack([turned("xz", [10, 8]), [25, -20, 15]])

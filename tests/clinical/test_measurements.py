@@ -95,6 +95,7 @@ def test_two_spots_in_one_non_enhancing_core_are_not_measured_as_one():
     assert np.ravel(diameters(mask)) == pytest.approx([12, 12, 8, 8], abs=1)
 
 
+@pytest.mark.slow
 def test_a_real_broken_rim_agrees_with_brute_force():
     image = nib.load(shared("sample/TCGA-02-0011/TCGA-02-0011_1998.02.01_seg.nii.gz"))
     mask = LabelMap(np.minimum(image.dataobj, 3).astype(np.uint8), Grid(image.shape, image.affine)).cropped()

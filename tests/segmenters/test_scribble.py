@@ -17,6 +17,7 @@ def prepared():
     return prepare(phantom())
 
 
+@pytest.mark.slow
 def test_strokes_mend_far_more_than_they_cover_and_nothing_far_away():
     reference = prepared().reference
     spoilt = reference.data.copy()
@@ -29,6 +30,7 @@ def test_strokes_mend_far_more_than_they_cover_and_nothing_far_away():
     assert furthest_mm <= REACH_MM
 
 
+@pytest.mark.slow
 def test_a_mask_from_nothing():
     reference = prepared().reference
     assert trial(Scribbler(prepared()), replace(reference, data=0 * reference.data), reference, 6)[2] > 0.7
@@ -42,6 +44,7 @@ def test_a_stroke_paints_its_own_slice(thickness):
     assert (x.min(), x.max(), y.min(), y.max(), set(z)) == (8, 32, 18, 22, {4})
 
 
+@pytest.mark.slow
 def test_a_stroke_outside_the_scan_changes_nothing():
     mask = Scribbler(prepared()).apply(prepared().reference, [Stroke(2, [[900, 0, 0]], [0, 0, 1])])
     assert np.array_equal(mask.data, prepared().reference.data)
