@@ -1,4 +1,4 @@
-"""Keeps birth dates and patients' names in a table of cases from being stored."""
+"""Keeps patients' birth dates, names, numbers and addresses in a table of cases from being stored."""
 
 import datetime
 import re
@@ -14,8 +14,14 @@ _BIRTH = re.compile(
 _NOT_A_DATE = re.compile(r"weight|place|country|(^|_)sex|gender|year|jahr")
 _NAME = re.compile(
     r"((patient|pt|subject)'?s?_?)?((full|first|last|given|family|middle|maiden|sur|fore|vor|nach)_?)name"
-    r"|(patient|pt|subject|patienten)'?s?_?name|name_?of_?patient|mrn|medical_?record_?(number|no)"
-    r"|pr[eé]nom|nom|apellidos?|cognome"
+    r"|((patient|pt|subject|participant|patienten)'?s?_?)?(name|initials)|name_?of_?(the_?)?patient"
+    r"|pr[eé]nom|nom|nombre|nome|naam|apellidos?|cognome"
+)
+_NUMBER_OR_CONTACT = re.compile(
+    r"((patient|pt)'?s?_?)?("
+    r"mrn|ssn|(medical_?record|nhs|hospital|insurance|social_?security)_?(number|no)\.?"
+    r"|(home_?|street_?|e_?mail_?)?address|e_?mail|(tele|mobile_?)?phone(_?(number|no)\.?)?"
+    r")"
 )
 _EVENT = re.compile(
     r"surg|operat|(^|_)(op|rt|dx|fu|mri?|end)($|_)|resect|biops|diagnos|death|died|follow|progress|recurr"
@@ -34,7 +40,7 @@ def remove_personal_cells(table_name: str, columns: list[str], rows: Rows, known
         if column == "case" or not column:
             continue
         filled = [cells[at] for _, cells in rows if not is_gap(cells[at])]
-        whole_column = at in birth_columns or bool(_NAME.fullmatch(column))
+        whole_column = at in birth_columns or _identifies(column)
         # Eight digits are a date only by chance, unless every cell of the column is one.
         with_compact = all(dates_in(cell) for cell in filled)
         emptied = 0
@@ -52,6 +58,16 @@ def remove_personal_cells(table_name: str, columns: list[str], rows: Rows, known
                 "If they are not, name the column after its event, such as surgery_date."
             )
     return notes
+
+
+def is_personal(column: str, cell: str) -> bool:
+    """Whether a cell that an earlier version stored is clearly one that is no longer stored."""
+    has_early_date = any(date.year < _FIRST_CLINICAL_YEAR for date in dates_in(cell, compact=False))
+    return _identifies(column) or _is_birth_date(column) or has_early_date
+
+
+def _identifies(column: str) -> bool:
+    return bool(_NAME.fullmatch(column) or _NUMBER_OR_CONTACT.fullmatch(column))
 
 
 def _is_birth_date(column: str) -> bool:

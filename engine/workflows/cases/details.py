@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from db.tables import CaseRow
+from engine.tables.personal import is_personal
 from engine.workflows.cases.tables import FROM_TABLE
 from engine.workflows.cases.words import as_written
 
@@ -16,6 +17,8 @@ DETAIL_TITLES = {
 }
 # Headers and folders' names suggest these. That fills a gap, but only a table changes what is stored.
 _SUGGESTED = ("patient", "scan_date", "treatment_status")
+# How R, pandas and databases write an empty cell.
+_MISSING = ("na", "n/a", "<na>", "nan", "null")
 
 
 def merge_details(row: CaseRow, given: Mapping[str, Any]) -> list[str]:
@@ -34,14 +37,22 @@ def merge_details(row: CaseRow, given: Mapping[str, Any]) -> list[str]:
         if column in (row.edited or ()):
             if not is_suggested:
                 changes.append(f"{title} kept as edited, {stored or 'empty'}, though the table has {value}")
+        elif not is_gap and _is_missing(value):
+            changes.append(f"{title} kept as {stored}, though the table has {value}")
         elif is_gap or not is_suggested:
             changes.append(_change(title, None if is_gap else stored, value))
             set_detail(row, column, value, written)
 
+    changes += _remove_personal_cells(row)
     for column, value in attributes.items():
-        if value != row.attributes.get(column):
-            changes.append(_change(column, row.attributes.get(column), value))
-    row.attributes = {**row.attributes, **attributes}
+        stored = row.attributes.get(column)
+        if value == stored:
+            continue
+        if stored is not None and _is_missing(value) and not _is_missing(stored):
+            changes.append(f"{column} kept as {stored}, though the table has {value}")
+        else:
+            changes.append(_change(column, stored, value))
+            row.attributes = {**row.attributes, column: value}
     return changes
 
 
@@ -52,6 +63,22 @@ def set_detail(row: CaseRow, column: str, value: Any, written: str | None = None
     if written:
         attributes[as_written(column)] = written
     row.attributes = attributes
+
+
+def shown_attributes(row: CaseRow) -> dict[str, Any]:
+    """The table's columns, without the birth dates and names that the first release let through."""
+    return {column: cell for column, cell in row.attributes.items() if not is_personal(column, str(cell))}
+
+
+def _remove_personal_cells(row: CaseRow) -> list[str]:
+    kept = shown_attributes(row)
+    removed = [column for column in row.attributes if column not in kept]
+    row.attributes = kept
+    return [f"{column} removed, since it identifies the patient" for column in removed]
+
+
+def _is_missing(value: object) -> bool:
+    return str(value).lower() in _MISSING
 
 
 def _change(title: str, old: object, new: object) -> str:

@@ -117,10 +117,10 @@ def load_case(row: StoredCase) -> Case:
     """Raises `DamagedCaseError` if a stored file is damaged, and notes that in the case's `damage`."""
     folder = cases.folder_of(row)
     files = {role: NamedFile(folder / file["stored"], file["uploaded"]) for role, file in row.files.items()}
-    # Reading checks gzip's own checksum, so only plain files need ours first.
+    # A file can be read without error and still be the wrong one, such as another case's from a backup.
     for role, file in row.files.items():
         checksum = file.get("checksum")
-        if checksum and files[role].path.suffix != ".gz" and not is_sound(files[role].path, checksum):
+        if checksum and not is_sound(files[role].path, checksum):
             require_sound(row)
     try:
         case = read_stored(row.name, files)

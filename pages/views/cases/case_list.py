@@ -7,6 +7,7 @@ import streamlit as st
 from engine.imaging.naming import ROLE_TITLES, SEQUENCES
 from engine.wording import counted, listed
 from engine.workflows.cases import store as case_store
+from engine.workflows.cases.details import shown_attributes
 from engine.workflows.cases.store import StoredCase
 from pages.views.cases.case_dialogs import confirm_deletion, edit_details, move_cases
 from pages.widgets.case_labels import case_label, open_case
@@ -85,7 +86,7 @@ def _rows(cases: Sequence[StoredCase]) -> dict[int, Row]:
             "Added (UTC)": f"{case.created:%Y-%m-%d %H:%M}",
         }
         if not names_hidden():  # a table's column may hold anything, such as a hospital number
-            for column, cell in case.attributes.items():
+            for column, cell in shown_attributes(case).items():
                 row[f"{column} (table)" if column in row else column] = "" if cell is None else str(cell)
         rows[case.id] = row
     all_columns = dict.fromkeys(column for row in rows.values() for column in row)

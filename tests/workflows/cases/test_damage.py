@@ -13,7 +13,7 @@ from engine.workflows.cases.finding import find_cases
 from engine.workflows.segmentation import run as scoring
 from engine.workflows.segmentation import store as results
 from engine.workflows.segmentation.corrections import keep_correction
-from tests.support import phantom, truncate
+from tests.support import phantom, save, truncate
 from tests.workflows.cases.support import masks_of, stored, variant, variant_of, write
 
 
@@ -21,6 +21,11 @@ def flip_a_bit(path):
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 1
     path.write_bytes(content)
+
+
+def put_another_patients_scan(path):
+    other = phantom(1, 4.0)
+    save(path, other.sequences["flair"].data, other.grid.affine)
 
 
 def remove(path):
@@ -33,6 +38,7 @@ def remove(path):
         (truncate, "flair", ".nii.gz"),
         (flip_a_bit, "t1ce", ".nii.gz"),
         (flip_a_bit, "t1ce", ".nii"),
+        (put_another_patients_scan, "flair", ".nii.gz"),
         (remove, "reference", ".nii.gz"),
         (truncate, "origin", ".nii.gz"),
     ],

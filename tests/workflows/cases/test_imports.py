@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from benchmarks.degrading import write_study
-from db import predictions
+from db import cases, predictions
 from engine.errors import InputError
 from engine.workflows.cases import store, words
+from engine.workflows.cases.details import shown_attributes
 from engine.workflows.cases.finding import find_cases
 from engine.workflows.cases.run import import_case, import_found
 from engine.workflows.cases.writing import mask_row
@@ -185,6 +186,39 @@ def test_unknown_words_are_asked_once_and_remembered(run, tmp_path):
     assert "not recognised" not in run("import", tmp_path / "in", "--cohort", "later").err
     assert stored("a", "later").treatment_status == "post-operative"
     assert find_cases(tmp_path / "in/a")[0].details["tumour_type"] == "glioma"
+
+
+def test_an_empty_cell_as_r_writes_it_replaces_nothing(run, tmp_path):
+    write(tmp_path / "a")
+    (tmp_path / "cases.csv").write_text(FULL_TABLE)
+    run("import", tmp_path, "--cohort", "mine")
+    (tmp_path / "cases.csv").write_text("case,site,tumour_type,treatment_status,split\na,NA,NA,nan,NA\n")
+    assert "a: site kept as X, though the table has NA." in run("import", tmp_path, "--cohort", "mine").out
+    row = stored("a")
+    assert (row.tumour_type, row.treatment_status, row.split) == ("GBM", "pre-op", "test")
+    assert row.attributes == {"site": "X"}
+
+
+def test_names_numbers_and_addresses_are_not_stored(run, tmp_path):
+    write(tmp_path / "a")
+    (tmp_path / "cases.csv").write_text(
+        "case,Name,Name of the patient,Initials,NHS number,Hospital No.,Address,Phone,Email,site,drug_name\n"
+        "a,Anna Example,Anna Example,AE,9434765919,H778899,12 Elm Road,555 0123,a@example.org,North,TMZ\n"
+    )
+    run("import", tmp_path, "--cohort", "mine")
+    assert stored("a").attributes == {"site": "North", "drug_name": "TMZ"}
+
+
+def test_birth_dates_that_the_release_stored_are_not_shown_and_go_at_the_next_import(tmp_path):
+    row = import_folder(write(tmp_path / "a")).row
+    clinical = {"grade": "HGG", "seen_on": "2023-06-07"}
+    cases.set_columns(row.id, attributes={**clinical, "geburtstag": "5 May 1985", "misc": "1/1/1960"})
+    assert shown_attributes(stored("a")) == clinical
+    assert import_folder(tmp_path / "a").changes == [
+        "a: geburtstag removed, since it identifies the patient.",
+        "a: misc removed, since it identifies the patient.",
+    ]
+    assert stored("a").attributes == clinical
 
 
 def test_birth_dates_reach_no_stored_file(run, tmp_path, home):
