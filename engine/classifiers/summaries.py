@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from engine.classifiers.answers import RowAnswers
-from engine.classifiers.plans import Pipeline, Samples, Voter, answers_of, pipeline_name
+from engine.classifiers.plans import MAJORITY, Pipeline, Samples, Voter, answers_of, pipeline_name
 from engine.classifiers.records import Result, Study, StudyShap, Swap
 from engine.evaluation.classification import Metrics, auc, classification_metrics, judged_classes
 from engine.imaging.tumour_types import TumourType
@@ -73,6 +73,20 @@ def result_of(name: str, answers: RowAnswers, patients: Patients, variant: str =
     if not variant:
         result.choices = [choice_text(pipeline) for pipeline in answers.by_fold]
     return result
+
+
+def majority_result(labels: np.ndarray, class_count: int) -> Result:
+    """Gives every patient the classes' shares. Certainty would be a Brier score that even noise beats."""
+    # Of all patients: among even classes, each training fold's own majority is its test fold's minority.
+    shares = np.bincount(labels, minlength=class_count) / len(labels)
+    probabilities = np.tile(shares, (len(labels), 1))
+    answers = probabilities.argmax(1)
+    return Result(
+        name=MAJORITY,
+        probabilities=probabilities.tolist(),
+        answers=answers.tolist(),
+        metrics=classification_metrics(labels, probabilities, answers),
+    )
 
 
 def over_repetitions(results: Sequence[Result]) -> Result:

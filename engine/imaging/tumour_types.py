@@ -88,9 +88,15 @@ _QUALIFIERS = re.compile(
 
 
 def plain_words(text: str | None) -> str:
-    """The text in lower case, with single spaces in place of punctuation. 'Glioma?' keeps its doubt."""
+    """The text in lower case, with single spaces in place of punctuation.
+
+    A question mark anywhere keeps its doubt, so '?GBM' is 'gbm?'. A lone '+' says something, and stays.
+    """
     letters = unicodedata.normalize("NFKC", text or "").casefold()
-    return " ".join(re.findall(r"[^\W_]+\??", letters))
+    words = " ".join(re.findall(r"[^\W_]+|^\++$", letters.strip()))
+    if words and "?" in letters:
+        return f"{words}?"
+    return words
 
 
 @lru_cache(maxsize=256)

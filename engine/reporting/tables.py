@@ -2,11 +2,15 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+_INTERVAL = re.compile(r"\(\S+ to \S+\)")
+_UNBROKEN = r'<span style="white-space:nowrap">\g<0></span>'
 
 
 def to_csv(rows: Sequence[Mapping[str, Any]]) -> str:
@@ -29,7 +33,7 @@ def table_html(
 
     def cell(title: str, text: str) -> str:
         if title != naming:
-            return f"<td>{escape(text)}</td>"
+            return f"<td>{_INTERVAL.sub(_UNBROKEN, escape(text))}</td>"
         dot = f'<i style="background:{colours[text]}"></i>' if colours and text in colours else ""
         tags = "".join(f'<span class="tag">{escape(note)}</span>' for note in (notes or {}).get(text, ()))
         return f'<th scope="row">{dot}{escape(text)}{tags}</th>'

@@ -13,7 +13,7 @@ _HEADERS = {
     CASE: "case caseid participantid casename casenumber caseno folder foldername",
     PATIENT: (
         "patient patientid subjectid subject patientnumber patientno subjectnumber subjectno patid "
-        "participant participantid patientcode pseudonym"
+        "participant participantid patientcode subjectcode pseudonym pid"
     ),
     SPLIT: "split datasplit datasetsplit traintestsplit",
     DATE: (
@@ -21,7 +21,7 @@ _HEADERS = {
         "acquisitiondate"
     ),
     TUMOUR_TYPE: "tumourtype typeoftumour tumourentity",
-    TREATMENT: "treatmentstatus treatmentstate treated",
+    TREATMENT: "treatmentstatus treatmentstate treated priortreatment previoustreatment postop postoperative",
 }
 _SYNONYMS = {"participant_id": CASE, "case_id": CASE, "scan_date": DATE, "patient_id": PATIENT}
 

@@ -97,6 +97,8 @@ def test_what_excel_saves_is_decoded(tmp_path, encoding):
         "case,PatientID,ScanDate,TreatmentStatus,TumorType",
         "CaseID,Subject ID,Date of scan,treatment.status,Tumour-Type",
         "case,participant_id,StudyDate,Treated?,tumor type",
+        "case,subject_code,date,Prior treatment,tumour_type",
+        "case,PID,date,post_op,tumour_type",
     ],
 )
 def test_headers_are_known_however_they_are_spelt(tmp_path, header):

@@ -1,5 +1,6 @@
 """What an import will do: the cases that were found, joined to the table that came with them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +10,7 @@ from engine.imaging.discovery.found import FoundCase, left_over_notes
 from engine.imaging.formats.archives import Member
 from engine.imaging.loading.recognition import with_recognised_roles
 from engine.imaging.naming import ROLE_TITLES
-from engine.wording import counted
+from engine.wording import counted, listed
 from engine.workflows.cases.finding import cases_in
 from engine.workflows.cases.tables import FROM_TABLE, join_tables, join_tables_above, tables_above
 from engine.workflows.cases.words import unknown_among, with_answers
@@ -36,13 +37,24 @@ def plan_import(
     if path:
         joined = join_tables_above(joined, path, list(filter(may_read, tables_above(path))))
     cases = with_answers(joined.cases)
-    notes = left_over_notes(found) + joined.notes
+    notes = left_over_notes(found) + joined.notes + _notes_on_splits(cases)
     notes += [
         f"The {words.title} '{words.text}' ({counted(words.case_count, 'case')}) is not recognised. "
         "Until you say what it means, these cases get no estimate."
         for words in unknown_among(case.details for case in cases)
     ]
     return ImportPlan(cases, ", ".join(joined.table_names) or None, notes)
+
+
+def _notes_on_splits(cases: Sequence[FoundCase]) -> list[str]:
+    splits_of_patient = defaultdict(set)
+    for case in cases:
+        if case.details.get("patient") and case.details.get("split"):
+            splits_of_patient[case.details["patient"]].add(case.details["split"])
+    divided = [patient for patient, splits in splits_of_patient.items() if len(splits) > 1]
+    if not divided:
+        return []
+    return [f"In more than one split: {listed(divided, 5)}. Give each patient one split before training."]
 
 
 def preview_rows(cases: Sequence[FoundCase]) -> list[dict[str, str]]:

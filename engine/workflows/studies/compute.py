@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from engine.classifiers.answers import RowAnswers
-from engine.classifiers.plans import MAJORITY
 from engine.classifiers.records import Design, Result, Study, Training
-from engine.classifiers.summaries import Patients, result_of
+from engine.classifiers.summaries import Patients, majority_result, result_of
 from engine.workflows.progress import Progress, part_of, silent
 from engine.workflows.studies.design import Partition, blank_study, partition_of
 from engine.workflows.studies.request import StudyRequest
@@ -66,7 +65,8 @@ def _cross_validated(request: StudyRequest, partition: Partition, progress: Prog
         from engine.workflows.studies.slice_study import add_network
 
         add_network(study, request, partition, training, progress)
-    study.results += [*_supplied_results(subjects), _majority(subjects)]
+    study.results += _supplied_results(subjects)
+    study.results.append(majority_result(Patients.of(subjects.samples).labels, len(subjects.classes)))
     on_features.add_volume_baseline()
     if study.held_out and partition.test:
         study.held_out.results += _supplied_results(partition.test)
@@ -99,11 +99,3 @@ def _supplied_results(subjects: Subjects) -> list[Result]:
         result.supplied = True
         results.append(result)
     return results
-
-
-def _majority(subjects: Subjects) -> Result:
-    # Of all patients: among even classes, each training fold's own majority is its test fold's minority.
-    patients = Patients.of(subjects.samples)
-    probabilities = np.zeros((len(subjects.cases), len(subjects.classes)))
-    probabilities[:, np.bincount(patients.labels).argmax()] = 1
-    return result_of(MAJORITY, RowAnswers(probabilities, np.ones_like(probabilities)), patients)

@@ -221,6 +221,19 @@ def test_birth_dates_that_the_release_stored_are_not_shown_and_go_at_the_next_im
     assert stored("a").attributes == clinical
 
 
+def test_doubtful_words_and_a_patient_in_two_splits_are_pointed_out(run, tmp_path):
+    write(tmp_path / "a")
+    write(tmp_path / "b", seed=1)
+    (tmp_path / "cases.csv").write_text(
+        "case,patient,split,tumour_type,treated\na,P1,train,?GBM,+\nb,P1,test,GBM ?,?\n"
+    )
+    said = run("import", tmp_path, "--cohort", "mine", "--dry-run").err
+    assert "In more than one split: P1." in said
+    assert "'?GBM' (2 cases) is not recognised" in said
+    assert "'+' (1 case) is not recognised" in said
+    assert "'?'" not in said
+
+
 def test_birth_dates_reach_no_stored_file(run, tmp_path, home):
     write(tmp_path / "in/a")
     write_study(tmp_path / "in/b", {"flair": phantom(1, 4.0).sequences["flair"]}, PatientBirthDate="20150305")

@@ -14,6 +14,7 @@ from sklearn.svm import SVC
 from benchmarks.noise_studies import noise_auc
 from engine.classifiers.plans import CLINICAL, IMAGING, VOLUME, Plan
 from engine.classifiers.recipes import RECIPES, StudyKind
+from engine.classifiers.summaries import majority_result
 from engine.errors import InputError
 from engine.reporting.studies import tables
 from engine.reporting.studies.charts import FIGURE_NAMES, study_figure
@@ -58,6 +59,11 @@ def test_noise_with_repeated_patients_is_at_chance(tmp_path):
     areas = np.array([noise_auc(tmp_path, seed, "grid") for seed in range(10)])
     assert 0.38 < areas[:, 0].mean() < 0.62
     assert np.count_nonzero((areas[:, 1] < 0.5) & (areas[:, 2] > 0.5)) >= 8
+
+
+def test_the_majority_baseline_has_the_brier_score_of_the_prevalence():
+    metrics = majority_result(np.array([0] * 30 + [1] * 10), 2).metrics
+    assert [metrics[name][0] for name in ("auc", "accuracy", "brier")] == pytest.approx([0.5, 0.75, 0.1875])
 
 
 def test_a_split_column_is_honoured(tmp_path):
