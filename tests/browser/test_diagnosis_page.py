@@ -1,10 +1,14 @@
 import csv
+import shutil
 
 from playwright.sync_api import expect
 
 from benchmarks.support.browser import LONG_WAIT_MS
+from db.files import data_dir
 from tests.browser.actions import click, download, pick
-from tests.support import store_phantom, store_phantoms, write_table
+from tests.support import ROOT, store_phantom, store_phantoms, write_table
+
+PRETRAINED = ROOT / "engine/pretrained"
 
 
 def show(page, part):
@@ -98,3 +102,8 @@ def test_the_chosen_cohort_stays_and_a_case_gets_estimates_with_their_scope(page
     expect(page.locator(".waterfalllayer")).to_have_count(3)
     expect(page.get_by_text("It knows only LGG and HGG")).to_have_count(3)
     expect(page.get_by_text("glioma-or-meningioma is not offered")).to_be_visible()
+
+    shutil.copytree(PRETRAINED / "classifiers/grade-wavelet", data_dir("classifiers") / "saved-since")
+    page.reload()
+    expect(page.get_by_role("button", name="Apply 1 new classifier")).to_be_visible()
+    expect(page.locator(".waterfalllayer")).to_have_count(3)
