@@ -22,6 +22,12 @@ _BRIGHT_PERCENTILE = 85
 _LEAST_BRIGHT_SHARE = 0.6
 _BRIGHT_IN = ("flair", "t2", "t1ce")
 _SHOW_WHOLE_TUMOUR = ("flair", "t2")
+# By the axes of an axial grid. The last is what a mix-up of LPS and RAS does.
+_OTHER_FLIPS = {
+    "top and bottom": (0,),
+    "front and back": (1,),
+    "both left and right and front and back": (1, 2),
+}
 
 Arrays = Mapping[str, np.ndarray]
 
@@ -60,8 +66,12 @@ def _misfit(case: Case, mask: LabelMap, name: str) -> str | None:
     if case.has_skull and not all(map(is_whole_head, sequences.values())):
         return None  # a stack of unrelated slices has no edges across them
     mirrored_fit = max(outline_fit(mirrored, scans) or 0 for mirrored in _mirror_images(marked, scans))
-    if mirrored_fit >= max(_GOOD_FIT, fit + _MIRROR_ADVANTAGE):
+    clearly_better = max(_GOOD_FIT, fit + _MIRROR_ADVANTAGE)
+    if mirrored_fit >= clearly_better:
         return f"{name} looks mirrored: it fits the scans only with left and right exchanged."
+    for sides, axes in _OTHER_FLIPS.items():
+        if (outline_fit(np.flip(marked, axes), scans) or 0) >= clearly_better:
+            return f"{name} looks turned over: it fits the scans only with {sides} exchanged."
     # Without these, a tumour that does not enhance may show no edge at all.
     revealing = [scans[role] for role in _SHOW_WHOLE_TUMOUR if role in scans]
     if fit >= _LEAST_FIT or not revealing or any(_is_bright(marked, scan) for scan in revealing):

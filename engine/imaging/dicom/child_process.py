@@ -10,10 +10,12 @@ _TIED_TO_US = ("sh", "-c", 'exec 3<&0; (read -r _ <&3; kill -9 0) >/dev/null 2>&
 
 def run_tied(command: list[str]) -> str:
     """Returns what the command printed, which may quote a patient's details."""
+    if os.name == "posix":  # Windows has no sh, so there a converter may outlive a killed process
+        command = [*_TIED_TO_US, *command]
     watched, held = os.pipe()
     try:
         return subprocess.run(
-            [*_TIED_TO_US, *command],
+            command,
             stdin=watched,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -12,13 +12,17 @@ from engine.imaging.dicom.identity import keyed_code
 from engine.imaging.dicom.series import DicomFiles, DicomMask, DicomStudy
 from engine.imaging.discovery.found import Basis, Choices, Entry, FoundCase
 from engine.imaging.discovery.loose_files import PlacedCase
+from engine.imaging.discovery.paths import identifying_tokens, is_container
 from engine.imaging.discovery.privacy import SettlePseudonym
 from engine.imaging.discovery.series_choice import series_entries
-from engine.imaging.naming import REFERENCE
+from engine.imaging.naming import REFERENCE, SEQUENCES
 
 
-def dicom_cases(files: DicomFiles, secret: bytes, settle: SettlePseudonym) -> list[PlacedCase]:
-    folders = _own_folders(files.studies)
+def dicom_cases(
+    files: DicomFiles, images: Sequence[Entry], secret: bytes, settle: SettlePseudonym
+) -> list[PlacedCase]:
+    """`images` are the files in other formats that came with the DICOM."""
+    folders = _own_folders(files.studies, images)
     folder_names = Counter(folder.name for folder in folders if folder)
     patients = _patients(files.studies, secret, settle)
     cases = []
@@ -95,17 +99,26 @@ def _patients(studies: Sequence[DicomStudy], secret: bytes, settle: SettlePseudo
     return patients
 
 
-def _own_folders(studies: Sequence[DicomStudy]) -> list[PurePosixPath | None]:
-    """For each study, the highest folder that holds it and no other, if there is one."""
+def _own_folders(studies: Sequence[DicomStudy], images: Sequence[Entry]) -> list[PurePosixPath | None]:
+    """For each study, the highest folder that holds it and no other case, if there is one."""
     studies_below = Counter(folder for study in studies for folder in _all_above(study))
+    other_cases = {_case_folder(image) for image in images if image.role in SEQUENCES} - set(studies_below)
+    cohorts = {above for folder in other_cases for above in folder.parents}
+    unshared = {folder for folder, count in studies_below.items() if count == 1} - cohorts
     own = []
     for study in studies:
         lowest = _folder(study)
         from_the_top = reversed([lowest, *lowest.parents])
-        own.append(
-            next((folder for folder in from_the_top if folder.name and studies_below[folder] == 1), None)
-        )
+        own.append(next((folder for folder in from_the_top if folder.name and folder in unshared), None))
     return own
+
+
+def _case_folder(image: Entry) -> PurePosixPath:
+    """Files in p1/nifti or p1/T1 are p1's, and may have been converted from its DICOM."""
+    folder = image.path.parent
+    while folder.name and (is_container(folder.name) or not identifying_tokens(folder.name)):
+        folder = folder.parent
+    return folder
 
 
 def _file_folders(study: DicomStudy) -> set[PurePosixPath]:

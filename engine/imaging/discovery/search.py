@@ -52,8 +52,9 @@ def cases_among(
 ) -> list[FoundCase]:
     """`secret` gives the key of pseudonyms. It and `settle` are called only if there is DICOM."""
     cases = [FoundCase(member.path.name, (), member.problem) for member in members if member.problem]
-    described, entries = _described_cases(members, _entries(members))
-    dicom = _dicom(members, secret, settle)
+    images = _entries(members)
+    described, entries = _described_cases(members, images)
+    dicom = _dicom(members, images, secret, settle)
     study_folders = {placed.folder for placed in dicom.cases if placed.owns_folder}
     among_dicom = []
     elsewhere = []
@@ -171,7 +172,9 @@ def _may_be_dicom(members: Sequence[Member]) -> list[Member]:
     ]
 
 
-def _dicom(members: Sequence[Member], secret: Callable[[], bytes], settle: SettlePseudonym) -> _DicomFindings:
+def _dicom(
+    members: Sequence[Member], images: Sequence[Entry], secret: Callable[[], bytes], settle: SettlePseudonym
+) -> _DicomFindings:
     candidates = _may_be_dicom(members)
     if not candidates:
         return _DicomFindings()
@@ -182,7 +185,7 @@ def _dicom(members: Sequence[Member], secret: Callable[[], bytes], settle: Settl
     files = sort_dicom(candidates)
     findings = _DicomFindings(masks=masks_without_study(files), identities=files.identities)
     if files.studies:
-        findings.cases = dicom_cases(files, secret(), settle)
+        findings.cases = dicom_cases(files, images, secret(), settle)
     if files.other_images:
         kinds = [f"{kind} ({counted(count, 'file')})" for kind, count in files.other_images.items()]
         findings.notes.append(f"Left out, as DICOM that is not MR: {listed(kinds)}.")

@@ -30,8 +30,19 @@ class Meaning(Enum):
 
 
 _NOT_TUMOUR = re.compile(
-    r"\b(clear|background|cavity|ignored?|rc|body|external|skin|skull|ventricles?|csf|[pci]tv|prv|margin)\b"
-    r"|\bbrain(?! (tumou?r|met|o?edema))|\d ?[cm]m\b|\b(no|non|not) (tumou?r|lesion)"
+    r"\b(clear|background|ignored?|[pci]tv|prv|brain gtv|tumou?r bed)\b"
+    r"|\bgtv\b.*(\d [cm]m|margin)\b|\b(no|non|not) (tumou?r|lesion)"
+)
+_OTHER_STRUCTURE = re.compile(
+    r"\b(cavity|rc|body|external|skin|skull|ventricles?|csf|margin|vessels?|plexus|pineal|arachnoid)\b"
+    r"|\bbrain|\d [cm]m\b"
+)
+# These say where a tumour lies, or on which scan it was drawn, and not which part of it is meant.
+_SITE_OR_SCAN = re.compile(
+    r"\b(brain ?stem|brain|skull base)(?= (tumou?r|lesion|mass|glioma|met|meningioma|o?edema))|\bt 1 w? ?ce\b"
+)
+_EXCLUSION = re.compile(
+    r"\b(non|no|not|without|w o|ohne|excl\w*|except|minus) ?(ne[ck]ro|o?edem|ödem|cyst|core)"
 )
 _NON_ENHANCING = re.compile(
     r"\b(non|not|no|un|without) ?(contrast|gadolinium|gd)? ?(enhanc\w*|cet?\b|et\b)|\b(nce|ncet|netc?)\b"
@@ -47,11 +58,22 @@ _TUMOUR = re.compile(
 
 
 def meaning_of(name: str) -> Meaning | None:
-    """Returns None for a name that says nothing, such as 'Segment_1', or that mixes tissues."""
+    """Returns None for a name that says nothing, such as 'Segment_1', or that can be read in two ways."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", name)  # NonEnhancing
     words = " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.casefold()))
     if _NOT_TUMOUR.search(words):
         return Meaning.NOT_TUMOUR
+    if _EXCLUSION.search(words):
+        return None
+    words = _SITE_OR_SCAN.sub(" ", words)
+    part = _part_of_tumour(words)
+    if _OTHER_STRUCTURE.search(words):
+        # A "necrotic cavity" may be tumour, and an "enhancing vessel" is none.
+        return None if part else Meaning.NOT_TUMOUR
+    return part
+
+
+def _part_of_tumour(words: str) -> Meaning | None:
     if _WHOLE_TUMOUR.search(words):
         return Meaning.WHOLE_TUMOUR
     is_enhancing = _ENHANCING.search(_NON_ENHANCING.sub(" ", words))

@@ -148,7 +148,7 @@ def _not_a_mask(data: np.ndarray, name: str) -> InputError:
 
 def align_mask(mask: LabelMap, name: str, grid: Grid, grid_name: str) -> LabelMap:
     """The mask on `grid`, through world coordinates, with every labelled voxel kept."""
-    both = f"{name} has {mask.grid.describe()}, and {grid_name} has {grid.describe()}"
+    both = f"{name} has {mask.grid.describe()}, against {grid.describe()} in {grid_name}"
     if mask.grid.lattice_step(grid) is None:
         raise InputError(
             f"{name} is on a different grid from {grid_name}: {both}. "

@@ -82,6 +82,9 @@ def test_real_masks_fit_their_own_scans_alone(patients):
         assert check_mask_fits(case, LabelMap(fitting.astype(np.uint8), case.grid), "seg") == ()
     with pytest.raises(InputError, match="seg looks mirrored"):
         check_mask_fits(case, LabelMap(labels[::-1], case.grid), "seg")
+    for axes, sides in ((1, "front and back"), (2, "top and bottom"), ((0, 1), "both left and right")):
+        with pytest.raises(InputError, match=f"seg looks turned over: it fits the scans only with {sides}"):
+            check_mask_fits(case, LabelMap(np.flip(labels, axes), case.grid), "seg")
     with pytest.raises(InputError, match="seg does not fit the scans"):
         check_mask_fits(case, other.reference, "seg")
     [caution] = check_mask_fits(case, other.reference, "seg", trust=["mask"])

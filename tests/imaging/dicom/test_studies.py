@@ -157,6 +157,17 @@ def test_a_dicomdir_stands_for_its_folder_and_other_images_are_told(tmp_path):
         find_cases(tmp_path / "disc/SE2")
 
 
+@pytest.mark.parametrize("study_folder", ["p1", "p1/dicom", "."])
+def test_a_study_leaves_the_case_beside_it_alone(tmp_path, study_folder):
+    tiny_series(tmp_path / study_folder)
+    for name in ("p2/flair.nii", "p2/seg.nii"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        save(tmp_path / name, np.ones((2, 2, 2), np.uint8))
+    roles = {case.name: [entry.role for entry in case.entries] for case in find_cases(tmp_path)}
+    assert roles.pop("p2") == ["flair", "reference"]
+    assert list(roles.values()) == [["t2"]]
+
+
 def write_mask(path, sop_class, source):
     """Only the references of a SEG or RTSTRUCT."""
     series = pydicom.Dataset()

@@ -90,9 +90,12 @@ def test_hd_glio_marks_no_necrosis_so_it_has_no_core(tmp_path):
         (Meaning.OEDEMA, "Oedema; peritumoral edema; non-enhancing T2/FLAIR abnormality; SNFH; brain edema"),
         (Meaning.CORE, "tumor_core; tumorcore; TC; enhancing and necrotic"),
         (Meaning.WHOLE_TUMOUR, "Whole tumour; wholetumor; WT"),
-        (Meaning.TUMOUR, "GTV; GTV1; Tumor; brain tumour"),
+        (Meaning.TUMOUR, "GTV; GTV1; Tumor; brain tumour; Brain lesion; Brainstem glioma; GTV_T1CE"),
         (Meaning.NOT_TUMOUR, "resection cavity; Whole brain; BODY; PTV_edema; GTV+2cm; Brain-GTV; no tumor"),
         (None, "Segment_1; Chiasm; edema and enhancing"),
+        (None, "Necrotic cavity; Enhancing margin; Enhancing vessel; Arachnoid cyst; Lesion 2 (8 mm)"),
+        (None, "Tumor without necrosis; non-necrotic tumour; Tumor excluding edema"),
+        (Meaning.NOT_TUMOUR, "Brainstem; Tumor bed; GTV margin; ring 5mm"),
     ],
 )
 def test_what_names_mean(meaning, names):
