@@ -41,6 +41,7 @@ _GLUED_PAIRS = (
     (words.MASK, rf"{words.TUMOUR}|{words.TISSUE}"),
 )
 _BOTH_WAYS = rf"(?:w wo|w w o|wo w|w o w|wwo|with (?:and )?without|pre (?:and )?post)(?: (?:{_ANY_AGENT}))?"
+_AGENT_WITH_MINUS = rf"(?<![a-z])(?:{_ANY_AGENT}|c)(?:[ _]?\(-\)|-$)"
 _IN_CHINESE_JAPANESE_OR_KOREAN = {
     " pre ": ("平扫", "平掃", "単純", "造影前", "非造影", "增强前", "조영전"),
     " contrast ": ("增强", "增強", "造影", "조영"),
@@ -98,6 +99,7 @@ def spaced(name: str) -> str:
             name = name.replace(spelling, meaning)
     text = _folded(name)
     text = re.sub(r"(?<=[ _(])-c(?![a-z0-9])|(?<![a-z0-9])(?:c-|s[/_]c)(?![a-z0-9])", " pre ", text)
+    text = _compiled(_AGENT_WITH_MINUS).sub(" pre ", text)
     text = re.sub(r"(?<![a-z0-9])s/", " sin ", text)
     text = re.sub(r"(?<=\.)ot(?=\.\d)", "seg", text)  # BraTS before 2017
     text = re.sub(r"[^\w+*]|_", " ", text).replace("+", " + ")
@@ -264,7 +266,8 @@ def _contrast_in(description: str, unprefixed: str) -> bool | None:
     neutral += rf"|(?:{words.WITHOUT}) (?:fs|fat ?sat|fat|spir|mtc?)"
     description = without_words(neutral, description)
     unprefixed = without_words(neutral, unprefixed)
-    if has_words(rf"(?:{words.WITHOUT}) (?:\+ )?(?:{_ANY_AGENT}|c)|kontrastsiz", description):
+    withheld = rf"(?:{words.WITHOUT}) (?:(?:\+|{words.AGENT_LEAD_IN}) )?(?:{_ANY_AGENT}|c)"
+    if has_words(rf"{withheld}|(?:{words.AGENT}) free|kontrastsiz", description):
         return False
     given = rf"{words.AGENT}|post|\+ [ck]|c \+|\+$|with$|(?:{words.T1}|{words.WITH}) c"
     if has_words(given, description) or has_words(words.SHORT_AGENT, unprefixed):

@@ -17,9 +17,11 @@ AGENT = (
 SHORT_AGENT = r"km|pdc|civ|iv|cm|inj|contr|cont|con|enh"
 """These could be initials, so they do not count in a file's prefix."""
 WITHOUT = (
-    r"without|w o|wo|non|not|no|un|pre|before|prior to|sans|avant|senza|prima(?: del?| di)?|sin|sem|"
-    r"antes(?: del?| do)?|ohne|vor|prae?|zonder|voor|utan|uten|uden|ilman|bez|przed|без|до"
+    r"without|w out|wout|w o|wo|non|not|no|un|pre|before|prior to|sans|avant|senza|prima(?: del?| di)?|"
+    r"sin|sem|antes(?: del?| do)?|ohne|vor|prae?|zonder|voor|utan|uten|uden|ilman|bez|przed|без|до"
 )
+AGENT_LEAD_IN = r"i v|intraven[a-z]*|(?:medio|meio|produit|mezzo) d[ei]|de|di"
+"""What may stand between 'without' and the agent."""
 WITH = r"with|w|after|avec|apres|con|com|dopo|tras|despues(?: del?)?|mit|nach|met|na|med|post|pos"
 PLAIN = r"pre|prae?|nativ[a-z]*|plain|simple|basale|blanco|nc|kontrastsiz|without|w o|wo|sans|senza|ohne|non"
 """These mean 'without contrast' by themselves."""
@@ -63,7 +65,7 @@ OTHER_KINDS = {
     "a scout": r"[a-z]*scout|locali[sz]er|survey|aahead|calibration|3 ?planes?|3 ?pl",
     "diffusion": r"diffusion|diff|dwi|dti|[ed]?adc|tracew?",
     "perfusion or function": r"perf[a-z]*|dsc|dce|p?c?asl|bold|fmri|r?cb[vf]",
-    "susceptibility or angiography": r"t2 ?(?:\*|star)|swip?|swan|hemo|tof|mra|mrv|angio",
+    "susceptibility or angiography": r"t2 ?(?:\*|star)|t2w? (?:gre|ffe)|swip?|swan|hemo|tof|mra|mrv|angio",
     "a steady-state scan of the fluid spaces": r"fiesta|ciss|ci3d|true ?fisp|trufi|b ?ffe|bssfp",
     "a field map": r"field ?map[a-z]*|fmap|b[01] ?map[a-z]*",
     "a computed picture": r"subtraction|subtracted|minus|m?mip|projection|screen ?save|t[12] ?map[a-z]*",

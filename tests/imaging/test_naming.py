@@ -30,6 +30,8 @@ DESCRIPTIONS = {
         "T1 без контраста; T1平扫; T1 post-op; T1 post surgery; sT1W_3D_TFE; 3D MPRAGE; T1 prä KM; T1pre; "
         "t1_tirm_tra_dark-fluid; "
         "T1 sans injection; T1 nativ; T1 w/wo contrast; T1 FOV 24 cm; "
+        "T1 w/out contrast; T1 WOUT GAD; T1 GAD-; T1 Gd(-); T1 CE (-); T1 contrast-free; T1 ohne i.v. KM; "
+        "T1 sin medio de contraste; T1 sans produit de contraste; T1 senza mezzo di contrasto; "
         "AX T1 wo gad"
     ),
     "t1ce": (
@@ -45,7 +47,7 @@ DESCRIPTIONS = {
 OTHER_KINDS = (
     "3D FIESTA; t2_ci3d_tra; CISS; gre_field_mapping; B0 map; T1 map; T2 star; T2* GRE; "
     "T1 SUB; AAHead_Scout; "
-    "T1 localizer; ep2d_diff_b1000; T1 DCE; t1gd_subtraction; T2_SWI"
+    "Ax T2 GRE; T2W FFE; T1 localizer; ep2d_diff_b1000; T1 DCE; t1gd_subtraction; T2_SWI"
 )
 
 
