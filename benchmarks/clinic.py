@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from benchmarks.degrading import degrade, write_study
+from benchmarks.support.degrading import degrade, write_study
 from engine.evaluation.overlap import Overlap
 from engine.imaging.loading.reading import read_found
 from engine.imaging.origin import Upload

@@ -23,7 +23,7 @@ from engine.imaging.phantom import make_phantom
 from engine.workflows.benchmark.jobs import BenchmarkTask
 from engine.workflows.benchmark.selection import Selection
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
+from engine.workflows.imports.run import import_case
 from engine.workflows.jobs import queue as jobs
 from pages.widgets.page import PAGES
 

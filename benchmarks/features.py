@@ -46,7 +46,8 @@ def against_peers(found: FoundCase, peers: dict[str, Path], scratch: Path) -> di
         path.write_bytes(encode_nifti(data, case.grid))
     for name, python in peers.items():
         command = [
-            str(part) for part in (python, "-P", Path(__file__).with_name("feature_peers.py"), name, *files)
+            str(part)
+            for part in (python, "-P", Path(__file__).with_name("support") / "feature_peers.py", name, *files)
         ]
         seconds = float(subprocess.check_output(command, text=True).split()[-1])
         ratios[name] = seconds / ours[name]

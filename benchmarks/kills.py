@@ -28,8 +28,8 @@ from unittest import mock
 import psutil
 import typer
 
-from benchmarks.degrading import PATIENT, write_study
 from benchmarks.support.browser import dashboard
+from benchmarks.support.degrading import PATIENT, write_study
 from benchmarks.support.phantoms import write_phantom
 from db import predictions
 from db.connection import current_engine

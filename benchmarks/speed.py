@@ -20,8 +20,8 @@ import typer
 from playwright.sync_api import Page
 
 from benchmarks import benchmark_page, crowd, features, segmentation, supervoxels
-from benchmarks.degrading import degrade, write_study
 from benchmarks.support.browser import chromium, dashboard, drop_files, settle, wait_for, wait_for_panes
+from benchmarks.support.degrading import degrade, write_study
 from benchmarks.support.phantoms import write_phantom
 from benchmarks.support.timing import time_command, timed, warm_seconds
 from engine.imaging.loading.reading import read_found

@@ -12,7 +12,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from benchmarks.degrading import degrade, write_study
+from benchmarks.support.degrading import degrade, write_study
 from engine.errors import InputError
 from engine.evaluation.overlap import Overlap
 from engine.imaging.formats.image_file import NamedFile
@@ -20,7 +20,7 @@ from engine.imaging.loading.reading import read_found
 from engine.imaging.phantom import make_phantom
 from engine.segmenters.registry import ARCHITECTURES
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
+from engine.workflows.imports.run import import_case
 from engine.workflows.segmentation.mask_import import import_mask
 
 ROOT = Path(__file__).parents[1]

@@ -17,7 +17,7 @@ from engine.workflows.benchmark.selection import Selection
 from engine.workflows.cases.stated import Stated
 from engine.workflows.home.outputs import save_bytes
 from engine.workflows.home.scratch import private_temp
-from engine.workflows.importing import import_all, plan_at
+from engine.workflows.imports.batch import import_all, plan_at
 from tumorboard._cases import choices_of
 from tumorboard._inputs import PathLike, path_of, warn
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from benchmarks.degrading import degrade
 from benchmarks.recognition.cohorts import ListedCase
+from benchmarks.support.degrading import degrade
 from engine.imaging.checks.network import OTHER
 from engine.imaging.checks.slices import PIXEL_MM, sample_slices
 from engine.imaging.grid import Grid

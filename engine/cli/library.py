@@ -31,9 +31,9 @@ def import_cases(
     """Store cases, with the cases.csv or cases.xlsx beside them. Run again, it only adds and updates."""
     from engine.imaging.discovery.found import parse_uses
     from engine.imaging.formats.labels import parse_scheme
-    from engine.workflows.cases.plan import preview_rows
     from engine.workflows.cases.store import require_name
-    from engine.workflows.importing import plan_at
+    from engine.workflows.imports.batch import plan_at
+    from engine.workflows.imports.plan import preview_rows
 
     require_name("cohort", cohort)
     scheme = parse_scheme(labels)
@@ -55,9 +55,9 @@ def download(
 ) -> None:
     """Fetch a public data set and import it. Safe to run again."""
     from engine.imaging.naming import REFERENCE
-    from engine.workflows.cases import downloading
     from engine.workflows.cases.finding import find_cases
     from engine.workflows.cases.store import require_name
+    from engine.workflows.imports import downloading
 
     require_name("cohort", cohort)
     tell("Note", downloading.MSD_TERMS)
@@ -113,7 +113,7 @@ def _how_to_answer(asked: "UnknownWords") -> str:
 
 def _import_all(found: Sequence["FoundCase"], cohort: str, scheme: "Scheme | None") -> None:
     from engine.workflows.cases.words import unknown_among
-    from engine.workflows.importing import import_all
+    from engine.workflows.imports.batch import import_all
 
     batch = Batch()
     batch.note_pseudonyms(found)

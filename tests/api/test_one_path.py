@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import tumorboard as tb
-from benchmarks.degrading import degrade
+from benchmarks.support.degrading import degrade
 from engine.features.registry import FeatureRequest
 from engine.reporting.features.tables import case_rows
 from engine.workflows.cases.store import cohort_cases, confirm_mask, get_case

@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 from benchmarks.support.browser import LONG_WAIT_MS, dashboard, settle, wait_for_panes
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
 from engine.workflows.cases.store import SHIPPED_COHORT, cohort_cases
+from engine.workflows.imports.run import import_case
 from engine.workflows.models.catalogue import delete_model
 from engine.workflows.segmentation.imported_masks import masks_by_cohort
 from pages.views.benchmark.details import VIEWS

@@ -14,8 +14,8 @@ from benchmarks.support.browser import LONG_WAIT_MS, drop_files, settle, wait_fo
 from engine.imaging.naming import REFERENCE
 from engine.workflows.cases import store as case_store
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
 from engine.workflows.deletion import delete_cases
+from engine.workflows.imports.run import import_case
 from tests.browser.actions import click, download, go_to, pick
 from tests.browser.canvas import choose
 from tests.browser.servers import home_with_server

@@ -12,7 +12,7 @@ from benchmarks.support.browser import LONG_WAIT_MS, wait_for_panes
 from db import cases
 from engine.workflows.cases import store as case_store
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
+from engine.workflows.imports.run import import_case
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.reports.run import complete_report
 from engine.workflows.reports.store import Outline

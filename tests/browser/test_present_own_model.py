@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from benchmarks.support.browser import LONG_WAIT_MS
 from db.files import data_dir
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
+from engine.workflows.imports.run import import_case
 from engine.workflows.reports.run import complete_report
 from engine.workflows.reports.store import Outline
 from tests.support import ROOT, phantom, write_case

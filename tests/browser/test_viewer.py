@@ -13,8 +13,8 @@ from engine.imaging.preprocessing.preparation import PREPARATION_VERSION
 from engine.imaging.volume import LabelMap
 from engine.reporting import palette
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
 from engine.workflows.cases.store import load_case
+from engine.workflows.imports.run import import_case
 from engine.workflows.models.runnable import find_model
 from engine.workflows.segmentation.run import ensure_scores
 from tests.browser.canvas import choose, coloured, painted, pictures, slide

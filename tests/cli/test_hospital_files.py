@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.degrading import PATIENT
+from benchmarks.support.degrading import PATIENT
 from engine.workflows.cases import store as case_store
 from tests.support import phantom, save, write_clinic_study, write_decathlon
 

@@ -2,7 +2,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 
-from benchmarks.diameters import brute_force
+from benchmarks.validity.diameters import brute_force
 from engine.clinical.lines import Plane
 from engine.clinical.measurements import Criteria, measure
 from engine.imaging.grid import Grid

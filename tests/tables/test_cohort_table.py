@@ -9,7 +9,7 @@ from engine.imaging.discovery.search import members_at
 from engine.imaging.tumour_types import tumour_type_of
 from engine.tables.cohort_table import read_cohort_table
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.plan import plan_import
+from engine.workflows.imports.plan import plan_import
 
 
 def read(tmp_path, content):

@@ -1,1 +1,1 @@
-"""Finding, importing, listing and deleting cases."""
+"""Finding, listing and deleting cases."""

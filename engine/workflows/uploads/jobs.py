@@ -118,7 +118,7 @@ def _store_and_segment(
     found: FoundCase, progress: Progress, cohort: str, models: Sequence[Model], scheme: Scheme | None
 ) -> _Stored:
     from engine.imaging.preprocessing.preparation import foreground, require_brain_only
-    from engine.workflows.cases.run import import_found
+    from engine.workflows.imports.run import import_found
     from engine.workflows.segmentation.run import ensure_results
 
     if found.problem:  # its message is not for the database: an unread archive may bear a patient's name

@@ -16,9 +16,9 @@ from engine.imaging.discovery.found import Basis, FoundCase
 from engine.imaging.discovery.search import members_at
 from engine.imaging.formats.archives import members_of
 from engine.imaging.loading.recognition import with_recognised_roles
-from engine.workflows.cases.plan import ImportPlan, plan_import
 from engine.workflows.cases.store import require_name
 from engine.workflows.home.access import Access
+from engine.workflows.imports.plan import ImportPlan, plan_import
 from engine.workflows.uploads.edits import CaseEdits, entry_key, entry_keys
 
 _MANIFEST = "manifest.json"

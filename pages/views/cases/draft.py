@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from engine.imaging.discovery.found import FoundCase
-from engine.workflows.cases.plan import ImportPlan
+from engine.workflows.imports.plan import ImportPlan
 from engine.workflows.uploads.edits import CaseEdits, carried_over
 from engine.workflows.uploads.staging import Staging
 

@@ -11,9 +11,9 @@ from engine.imaging.discovery.found import FoundCase
 from engine.imaging.formats.labels import SCHEMES, Scheme
 from engine.segmenters.registry import DEFAULT_COMPARISON
 from engine.wording import counted, listed
-from engine.workflows.cases.plan import preview_rows
 from engine.workflows.cases.store import UPLOADS_COHORT
 from engine.workflows.home.access import Access
+from engine.workflows.imports.plan import preview_rows
 from engine.workflows.jobs import queue as jobs
 from engine.workflows.models.runnable import runnable_models
 from engine.workflows.uploads.jobs import UploadTask

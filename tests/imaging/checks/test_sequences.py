@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from benchmarks.degrading import write_series
+from benchmarks.support.degrading import write_series
 from engine.errors import InputError
 from engine.imaging.cautions import Concern
 from engine.imaging.checks.network import Appearance, appearance_of, slice_logits

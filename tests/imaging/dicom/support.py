@@ -3,7 +3,7 @@
 import numpy as np
 import pydicom
 
-from benchmarks.degrading import PATIENT, write_series
+from benchmarks.support.degrading import PATIENT, write_series
 from engine.imaging.grid import Grid
 from engine.imaging.volume import Volume
 

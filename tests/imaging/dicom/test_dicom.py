@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.degrading import PATIENT, write_series
+from benchmarks.support.degrading import PATIENT, write_series
 from engine.errors import InputError
 from engine.imaging.dicom.identity import Identity
 from engine.imaging.dicom.series_roles import Acquisition, role_of_series

@@ -12,7 +12,7 @@ from pydicom.sr.codedict import codes
 from pydicom.uid import ImplicitVRLittleEndian, RTStructureSetStorage, generate_uid
 from skimage.measure import find_contours
 
-from benchmarks.degrading import write_study
+from benchmarks.support.degrading import write_study
 from engine.errors import InputError
 from engine.imaging.discovery.search import cases_among, members_at
 from engine.imaging.formats.image_file import NamedFile
@@ -26,7 +26,7 @@ from engine.reporting.exports.dicom_source import Author, DicomSource
 from engine.reporting.exports.rtstruct import encode_rtstruct
 from engine.reporting.exports.slicer import encode_seg_nrrd
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
+from engine.workflows.imports.run import import_case
 from engine.workflows.segmentation.store import stored_results
 from tests.support import phantom, read_folder, save, write_case
 

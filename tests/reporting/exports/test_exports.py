@@ -17,8 +17,8 @@ import pytest
 import SimpleITK as sitk
 from skimage.draw import polygon2mask
 
-from benchmarks.degrading import PATIENT, write_study
 from benchmarks.support.browser import free_port
+from benchmarks.support.degrading import PATIENT, write_study
 from engine.imaging.case import Case
 from engine.imaging.dicom.series import source_headers
 from engine.imaging.formats.images import open_image

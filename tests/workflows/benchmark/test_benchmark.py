@@ -23,8 +23,8 @@ from engine.workflows.benchmark.selection import Selection
 from engine.workflows.benchmark.store import Benchmark
 from engine.workflows.cases import store as case_store
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
 from engine.workflows.cases.store import SHIPPED_COHORT
+from engine.workflows.imports.run import import_case
 from engine.workflows.models.runnable import is_shipped, runnable_models
 from engine.workflows.segmentation import imported_masks
 from engine.workflows.segmentation import run as results

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.degrading import write_study
+from benchmarks.support.degrading import write_study
 from db import cases, connection
 from engine.errors import InputError
 from engine.workflows.cases import store

@@ -6,15 +6,15 @@ import shutil
 import numpy as np
 import pytest
 
-from benchmarks.degrading import write_study
+from benchmarks.support.degrading import write_study
 from db import cases, predictions
 from engine.errors import InputError
 from engine.workflows.cases import store, words
 from engine.workflows.cases.details import shown_attributes
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case, import_found
 from engine.workflows.cases.writing import mask_row
 from engine.workflows.deletion import delete_cases
+from engine.workflows.imports.run import import_case, import_found
 from engine.workflows.models import catalogue
 from engine.workflows.segmentation.corrections import keep_correction
 from engine.workflows.segmentation.run import keep_mask

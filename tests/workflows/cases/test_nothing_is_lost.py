@@ -16,7 +16,7 @@ from engine.workflows import backups
 from engine.workflows.cases import store
 from engine.workflows.cases.damage import DamagedCaseError
 from engine.workflows.deletion import delete_cases
-from engine.workflows.importing import import_all, plan_at
+from engine.workflows.imports.batch import import_all, plan_at
 from engine.workflows.segmentation.corrections import keep_correction
 from engine.workflows.segmentation.run import keep_mask
 from tests.support import phantom, truncate

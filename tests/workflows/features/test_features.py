@@ -4,11 +4,11 @@ import pytest
 from engine.errors import InputError
 from engine.features.registry import FeatureRequest
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
 from engine.workflows.features import run as feature_runs
 from engine.workflows.features.compute import extract_files
 from engine.workflows.features.run import ensure_features
 from engine.workflows.features.store import FeatureStore
+from engine.workflows.imports.run import import_case
 from engine.workflows.models.catalogue import model_named
 from tests.support import phantom, save, store_mask, store_phantom
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.degrading import write_study
+from benchmarks.support.degrading import write_study
 from db import connection, jobs
 from db.cases import folder_of
 from engine.errors import InputError

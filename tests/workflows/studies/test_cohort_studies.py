@@ -17,12 +17,12 @@ from engine.reporting.features.words import plain_name
 from engine.reporting.studies import tables as study_tables
 from engine.reporting.studies.comparisons import comparison_rows
 from engine.workflows.cases.finding import find_cases
-from engine.workflows.cases.run import import_case
 from engine.workflows.cases.store import load_case
 from engine.workflows.diagnosis.compute import CaseClassifier, diagnose_files
 from engine.workflows.diagnosis.saved_classifiers import classifier_named, scan_classifiers
 from engine.workflows.diagnosis.saving import save_classifier
 from engine.workflows.features.run import stored_mask
+from engine.workflows.imports.run import import_case
 from engine.workflows.models.catalogue import model_named
 from engine.workflows.studies import store as studies
 from engine.workflows.studies.forgetting import forget_cases

@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn import metrics
 from sklearn.svm import SVC
 
-from benchmarks.noise_studies import noise_auc
+from benchmarks.validity.noise_studies import noise_auc
 from engine.classifiers.plans import CLINICAL, IMAGING, VOLUME, Plan
 from engine.classifiers.recipes import RECIPES, StudyKind
 from engine.classifiers.summaries import majority_result

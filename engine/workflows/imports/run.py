@@ -24,7 +24,6 @@ from engine.imaging.naming import REFERENCE, SEQUENCES, suffix_of, titles
 from engine.imaging.preprocessing.fingerprint import fingerprint_of
 from engine.workflows.cases.damage import DamagedCaseError, damaged_masks, mask_damage_message
 from engine.workflows.cases.details import merge_details
-from engine.workflows.cases.rebuilding import rebuild
 from engine.workflows.cases.store import (
     StoredCase,
     details_of,
@@ -45,6 +44,7 @@ from engine.workflows.cases.writing import (
     replace_reference,
     set_warnings,
 )
+from engine.workflows.imports.rebuilding import rebuild
 from engine.workflows.models.catalogue import CaseMaskKind
 from engine.workflows.progress import Progress, silent
 

@@ -11,9 +11,9 @@ from engine.errors import InputError
 from engine.imaging.discovery.found import FoundCase
 from engine.imaging.discovery.search import members_at
 from engine.imaging.formats.labels import Scheme
-from engine.workflows.cases.plan import ImportPlan, plan_import
-from engine.workflows.cases.run import import_found
 from engine.workflows.cases.store import StoredCase, repeats_of, require_name, warnings_of
+from engine.workflows.imports.plan import ImportPlan, plan_import
+from engine.workflows.imports.run import import_found
 from engine.workflows.jobs.parallel import spread
 from engine.workflows.progress import Progress, silent
 from engine.workflows.segmentation.run import ensure_scores

@@ -1,0 +1,1 @@
+"""Bringing cases into the store. An import adds and updates, and never takes away."""
