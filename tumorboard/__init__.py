@@ -17,24 +17,24 @@ from engine.errors import InputError
 
 if TYPE_CHECKING:
     from engine.reporting.studies.estimates import Diagnosis, Estimate
-    from tumorboard._benchmarks import Benchmark, benchmark, import_cases
-    from tumorboard._cases import Case, load
-    from tumorboard._classifiers import Study, diagnose, study, validate
+    from tumorboard._benchmarks import BenchmarkResult, benchmark, import_cases
+    from tumorboard._cases import LoadedCase, load
+    from tumorboard._classifiers import StudyResult, diagnose, study, validate
     from tumorboard._features import features
     from tumorboard._inputs import InputWarning
-    from tumorboard._masks import Segmentation, score, segment
+    from tumorboard._masks import SegmentationResult, score, segment
     from tumorboard._reports import Report, report
 
 __all__ = [
-    "Benchmark",
-    "Case",
+    "BenchmarkResult",
     "Diagnosis",
     "Estimate",
     "InputError",
     "InputWarning",
+    "LoadedCase",
     "Report",
-    "Segmentation",
-    "Study",
+    "SegmentationResult",
+    "StudyResult",
     "benchmark",
     "diagnose",
     "features",
@@ -49,12 +49,12 @@ __all__ = [
 
 _NAMES_BY_MODULE = {
     "engine.reporting.studies.estimates": ("Diagnosis", "Estimate"),
-    "tumorboard._benchmarks": ("Benchmark", "benchmark", "import_cases"),
-    "tumorboard._cases": ("Case", "load"),
-    "tumorboard._classifiers": ("Study", "diagnose", "study", "validate"),
+    "tumorboard._benchmarks": ("BenchmarkResult", "benchmark", "import_cases"),
+    "tumorboard._cases": ("LoadedCase", "load"),
+    "tumorboard._classifiers": ("StudyResult", "diagnose", "study", "validate"),
     "tumorboard._features": ("features",),
     "tumorboard._inputs": ("InputWarning",),
-    "tumorboard._masks": ("Segmentation", "score", "segment"),
+    "tumorboard._masks": ("SegmentationResult", "score", "segment"),
     "tumorboard._reports": ("Report", "report"),
 }
 

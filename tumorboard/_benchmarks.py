@@ -56,7 +56,7 @@ def import_cases(
     return pd.DataFrame(rows)
 
 
-class Benchmark:
+class BenchmarkResult:
     """Models' scores on the same patients, ranked by one measure. `benchmark` makes it."""
 
     def __init__(self, results: store.Benchmark, measure: str, region: str) -> None:
@@ -103,7 +103,7 @@ def benchmark(
     include_seen: bool = False,
     pool_types: bool = False,
     count_missing: bool = False,
-) -> Benchmark:
+) -> BenchmarkResult:
     """Run and score models on a stored cohort, and rank them. What is stored already is used again.
 
     Args:
@@ -134,4 +134,4 @@ def benchmark(
             "Name one as tumour_type, or set pool_types=True. The scores are stored."
         )
     warn(exclusions(record))
-    return Benchmark(results, measure, region)
+    return BenchmarkResult(results, measure, region)

@@ -22,7 +22,7 @@ from tumorboard._inputs import Image, PathLike, as_file, image_of, path_of, warn
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Case:
+class LoadedCase:
     """One study of one patient, checked and ready for the models. `load` makes it."""
 
     _loaded: engine_case.Case
@@ -68,7 +68,7 @@ def load(
     post_operative: bool = False,
     labels: str | None = None,
     use: Mapping[str, str | int] | None = None,
-) -> Case:
+) -> LoadedCase:
     """Read and check one case. Raw scans are aligned, skull-stripped and bias-corrected.
 
     Args:
@@ -87,13 +87,13 @@ def load(
     """
     given = {"t1": t1, "t1ce": t1ce, "t2": t2, "flair": flair, REFERENCE: reference}
     images = {role: image for role, image in given.items() if image is not None}
-    if bool(path) == bool(images):
+    if (path is not None) == bool(images):
         raise InputError("Give either a case's folder, or its scans by name, such as t1ce=... and flair=...")
     stated = Stated(tumour_type, post_operative)
     choices = choices_of(use)
     scheme = parse_scheme(labels)
     with private_temp(), ExitStack() as stack:
-        if path:
+        if path is not None:
             found = find_one_case(path_of(path))
         else:
             files = {role: stack.enter_context(as_file(image, role)) for role, image in images.items()}
@@ -101,18 +101,20 @@ def load(
         found = stated.applied_to(found.corrected(choices))
         loaded = read_found(found, scheme)
     warn([*found.left_over, *loaded.warnings])
-    return Case(loaded, found, scheme)
+    return LoadedCase(loaded, found, scheme)
 
 
 def choices_of(use: Mapping[str, str | int] | None) -> dict[str, str]:
     return parse_uses([f"{key}={value}" for key, value in (use or {}).items()])
 
 
-def as_case(case: Case | PathLike) -> Case:
-    return case if isinstance(case, Case) else load(case)
+def as_case(case: LoadedCase | PathLike) -> LoadedCase:
+    if isinstance(case, LoadedCase):
+        return case
+    return load(path_of(case))
 
 
-def visit_of(case: Case, mask: Image | None) -> Visit:
+def visit_of(case: LoadedCase, mask: Image | None) -> Visit:
     """With the mask, if there is one, in place of the case's reference."""
     if mask is None:
         return Visit(case._loaded)

@@ -1,6 +1,5 @@
 """Applying classifiers to a case, and comparing them in a study."""
 
-import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,12 +20,12 @@ from engine.workflows.home.scratch import private_temp
 from engine.workflows.models.runnable import find_model
 from engine.workflows.studies.request import StudyRequest
 from engine.workflows.studies.store import as_html, as_pdf
-from tumorboard._cases import Case, as_case
+from tumorboard._cases import LoadedCase, as_case
 from tumorboard._inputs import PathLike, path_of, warn
 
 
 def diagnose(
-    case: Case | PathLike,
+    case: LoadedCase | PathLike,
     classifiers: Sequence[str] | str = (),
     *,
     model: PathLike | None = None,
@@ -54,7 +53,7 @@ def diagnose(
     return CaseClassifier(as_case(case)._loaded, segmenter, confirmed=confirmed).diagnose(chosen)
 
 
-class Study:
+class StudyResult:
     """Classifiers compared by nested cross-validation. `study` makes it."""
 
     def __init__(self, record: records.Study) -> None:
@@ -116,7 +115,7 @@ def study(
     volume: str | None = None,
     repeats: int = 1,
     hold_out: bool = False,
-) -> Study:
+) -> StudyResult:
     """Compare classifiers on a table or a stored cohort. The study is stored, and the dashboard lists it.
 
     Args:
@@ -174,7 +173,7 @@ def validate(
     cohort: str | None = None,
     name: str | None = None,
     patient: str | None = None,
-) -> Study:
+) -> StudyResult:
     """Score a frozen classifier on patients that it has not seen. The result is stored as a study.
 
     Args:
@@ -201,12 +200,12 @@ def validate(
         return _run(request)
 
 
-def _run(request: StudyRequest) -> Study:
+def _run(request: StudyRequest) -> StudyResult:
     from engine.workflows.studies.run import run_study
 
     _, record = run_study(request)
     warn(tables.study_notes(record))
-    return Study(record)
+    return StudyResult(record)
 
 
 @contextmanager
@@ -214,7 +213,7 @@ def _as_table_file(table: pd.DataFrame | PathLike | None) -> Iterator[tuple[str 
     """Its path, and what to call it. A frame is written out, so that it is screened as a file is."""
     if table is None:
         yield None, None
-    elif isinstance(table, str | os.PathLike):
+    elif not isinstance(table, pd.DataFrame):
         yield str(path_of(table)), None
     else:
         with private_temp(), tempfile.TemporaryDirectory() as folder:

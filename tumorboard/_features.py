@@ -10,12 +10,12 @@ from engine.features.registry import FeatureRequest
 from engine.reporting.features.tables import case_rows
 from engine.workflows.features.compute import feature_row, features_of
 from engine.workflows.models.runnable import find_model
-from tumorboard._cases import Case, as_case, visit_of
+from tumorboard._cases import LoadedCase, as_case, visit_of
 from tumorboard._inputs import Image, PathLike
 
 
 def features(
-    case: Case | PathLike,
+    case: LoadedCase | PathLike,
     mask: Image | None = None,
     *,
     model: PathLike | None = None,

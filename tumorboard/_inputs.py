@@ -30,6 +30,8 @@ def warn(messages: Iterable[object]) -> None:
 
 
 def path_of(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"A path is needed here, and this is a {type(path).__name__}.")
     return Path(path).expanduser()
 
 

@@ -15,11 +15,11 @@ from engine.segmenters.registry import DEFAULT_MODEL
 from engine.workflows.benchmark.compute import ScoreOptions, lesion_rules, score_files
 from engine.workflows.models.runnable import find_model
 from engine.workflows.segmentation import compute
-from tumorboard._cases import Case, as_case
+from tumorboard._cases import LoadedCase, as_case
 from tumorboard._inputs import Image, PathLike, as_file, image_of, warn
 
 
-class Segmentation:
+class SegmentationResult:
     """One model's result on one case. `segment` makes it."""
 
     def __init__(self, model: str, result: compute.Segmentation, output: Upload) -> None:
@@ -51,7 +51,7 @@ class Segmentation:
         return f"<Segmentation by {self.model}: {volumes}>"
 
 
-def segment(case: Case | PathLike, model: PathLike = DEFAULT_MODEL) -> Segmentation:
+def segment(case: LoadedCase | PathLike, model: PathLike = DEFAULT_MODEL) -> SegmentationResult:
     """Draw the tumour with one model.
 
     Args:
@@ -66,7 +66,7 @@ def segment(case: Case | PathLike, model: PathLike = DEFAULT_MODEL) -> Segmentat
     loaded = as_case(case)._loaded
     result = compute.CaseSegmenter(loaded).segment(chosen)
     warn(cut_off_cautions(loaded, result.mask))
-    return Segmentation(chosen.name, result, loaded.output)
+    return SegmentationResult(chosen.name, result, loaded.output)
 
 
 def score(

@@ -13,7 +13,7 @@ from engine.reporting.case.report import CaseReport
 from engine.workflows.home.outputs import save_bytes
 from engine.workflows.reports import files
 from engine.workflows.reports.compute import ReportRequest, compute_report
-from tumorboard._cases import Case, as_case, visit_of
+from tumorboard._cases import LoadedCase, as_case, visit_of
 from tumorboard._inputs import Image, PathLike, path_of
 
 
@@ -46,11 +46,11 @@ class Report:
 
 
 def report(
-    case: Case | PathLike,
+    case: LoadedCase | PathLike,
     mask: Image | None = None,
     *,
     models: Sequence[str] = (),
-    earlier: Case | PathLike | Sequence[Case | PathLike] = (),
+    earlier: LoadedCase | PathLike | Sequence[LoadedCase | PathLike] = (),
     earlier_mask: Image | Sequence[Image] = (),
     confirmed: bool = False,
 ) -> Report:

@@ -45,7 +45,7 @@ class DivergedError(ArithmeticError):
     """A step's gradient was not finite."""
 
 
-class Task(Protocol):
+class Objective(Protocol):
     """What the loop needs to know of a model."""
 
     def loss(self, network: nn.Module, batch: Sequence[Example], rng: np.random.Generator) -> Tensor:
@@ -76,7 +76,7 @@ def mean_scores(scores: Sequence[Mapping[str, float]]) -> dict[str, float]:
 class Trainer:
     """An epoch depends only on the seed, its number and `state()`, so a resumed run is the same run."""
 
-    def __init__(self, network: nn.Module, task: Task, recipe: Recipe, seed: int) -> None:
+    def __init__(self, network: nn.Module, task: Objective, recipe: Recipe, seed: int) -> None:
         self.task = task
         self.recipe = recipe
         self.seed = seed

@@ -9,7 +9,7 @@ from torch import nn
 
 from engine.imaging.preprocessing.preparation import PreparedCase
 from engine.imaging.volume import LabelMap, Volume
-from engine.learning.loop import Example, Recipe, Task
+from engine.learning.loop import Example, Objective, Recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Segmenter(Protocol):
     def predict(self, case: PreparedCase) -> Prediction: ...
 
 
-class TrainableSegmenter(Segmenter, Task, Protocol):
+class TrainableSegmenter(Segmenter, Objective, Protocol):
     """A network, made with random weights from its settings."""
 
     @property
