@@ -1,4 +1,6 @@
-"""Diameters against brute force, and under a tilt: python -m benchmarks.validity.diameters FOLDER [--cache FILE]
+"""Diameters against brute force, and under a tilt.
+
+    python -m benchmarks.validity.diameters FOLDER [--cache FILE]
 
 FOLDER has a folder for each patient, with a BraTS mask `*seg.nii.gz` of 1 mm axial voxels.
 """

@@ -1,4 +1,6 @@
-"""Studies synthetic tables of pure noise: python -m benchmarks.validity.noise_studies [--tables N] [--kind KIND]
+"""Studies synthetic tables of pure noise.
+
+    python -m benchmarks.validity.noise_studies [--tables N] [--kind KIND]
 
 Each has 32 patients with four like rows, under an identifier with a random name. An honest study's AUC is
 0.5 on average, and its interval covers 0.5.

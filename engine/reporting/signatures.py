@@ -5,7 +5,7 @@ from typing import Any
 
 from isal import igzip, isal_zlib
 
-_TEXT_OPENINGS = (
+_TABLE_OPENINGS = (
     b"case,rules,region,dice,",
     b"case,mask,region,missing_reason,",
     b"case,mask,region,sequence,",
@@ -18,6 +18,18 @@ _TEXT_OPENINGS = (
     b"case,patient,patient_name,patient_id,birth_date,study_date,folder",
     b"pipeline,n,auc,",
     b"pipeline,patient,fold,truth,",
+)
+_OUR_COLUMN = re.compile(
+    rb"(t1|t1ce|t2|flair|fused|probability|lesions?|achievable|shape)_.*"
+    rb"|.*_(mm|ml|gb|dice|count|low|high)|calibration_error|brier_score"
+    rb"|case|mask|model|model_version|method|classifier|pipeline|region|rules|sequence|n|nodes|fold|split"
+    rb"|patient|patient_name|patient_id|birth_date|study_date|folder|tumour_type|synthetic"
+    rb"|status|failure|outcome|answer|truth|notes|notices|missing_reason|seconds|count"
+    rb"|dice|iou|precision|sensitivity|specificity|(balanced_)?accuracy|f_measure|auc|ppv|npv|f1|brier"
+    rb"|side|left_share|crosses_midline|measurable|Mean[A-Za-z]+|SubgraphEntropy"
+    rb"|boundary_recall|homogeneity|moment_of_inertia|size_uniformity"
+)
+_TEXT_OPENINGS = (
     b"With Tumorboard ",
     b'<!doctype html><meta charset="utf-8"><meta name="generator" content="Tumorboard">',
     b"\\begin{table}\n\\centering\\scriptsize\n\\caption{",
@@ -35,6 +47,10 @@ def has_our_signature(content: bytes) -> bool:
         return b"/Creator (Tumorboard)" in content and content.count(b"%%EOF") == 1
     if content[128:132] == b"DICM":
         return b"Tumorboard" in content[:_DICOM_HEADER_BYTES]
+    if content.startswith(_TABLE_OPENINGS):
+        # A column that someone has added, or a spreadsheet's line ending, makes the table theirs.
+        header, _, _ = content.partition(b"\n")
+        return b"\r" not in header and all(map(_OUR_COLUMN.fullmatch, header.split(b",")))
     return content.startswith(_TEXT_OPENINGS) or bool(_REPORT_JSON.fullmatch(content))
 
 

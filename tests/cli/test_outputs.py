@@ -72,6 +72,9 @@ def test_our_own_output_is_replaced_until_someone_edits_it(run, folder, home, tm
     run(*command)
     shutil.rmtree(home)  # as if another home, or the first release, had written it
     run(*command)
+    copy = tmp_path / "annotated.csv"
+    copy.write_text(table.read_text().replace("\n", ",grade\n"))
+    assert "not written by Tumorboard" in run(*command[:-1], copy, status=2).err
     table.write_text(table.read_text() + "my note\n")
     assert "has been changed since" in run(*command, status=2).err
 
