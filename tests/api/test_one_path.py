@@ -34,15 +34,6 @@ def write_raw(folder):
     return folder
 
 
-def nearly(value):
-    """Stored scans keep their position in single precision, which moves measurements in the seventh digit."""
-    if isinstance(value, dict):
-        return {key: nearly(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [nearly(item) for item in value]
-    return pytest.approx(value, rel=1e-5, abs=1e-4) if isinstance(value, float) else value
-
-
 def store(run, folder):
     run("import", folder, "--cohort", "one")
     [row] = cohort_cases("one")
@@ -73,13 +64,13 @@ def test_one_case_gives_one_report_diagnosis_and_feature_row(run, tmp_path, writ
     assert (report["date"], len(report["models"]) > 1) == ("2024-05-06", True)
     assert report["diagnosis"]["mask"] == "cascade-unet"
     assert tb.report(case).to_dict() == report
-    assert page_report(row) == nearly(report)
+    assert page_report(row) == report
 
     [diagnosis] = json.loads(run("diagnose", folder, "--json").out)
     assert "grade-radiomics" in diagnosis["models"]
     assert "glioma-or-meningioma" in diagnosis["not_offered"]
     assert tb.diagnose(case).to_dict() == diagnosis
-    assert page_diagnosis(row) == nearly(diagnosis)
+    assert page_diagnosis(row) == diagnosis
 
     of_command = pd.read_csv(io.StringIO(run("features", folder, "--sequence", "flair").out))
     features = FeatureStore(FeatureRequest("radiomics", sequences=["flair"]))
@@ -87,7 +78,7 @@ def test_one_case_gives_one_report_diagnosis_and_feature_row(run, tmp_path, writ
     of_page = pd.DataFrame(case_rows(list(features.features([row]).values())))
     for other in (of_page, tb.features(case, sequences="flair")):
         assert list(other) == list(of_command)
-        assert other.iloc[0, 4:].tolist() == pytest.approx(of_command.iloc[0, 4:].tolist(), rel=1e-5)
+        assert other.iloc[0, 4:].tolist() == pytest.approx(of_command.iloc[0, 4:].tolist(), rel=1e-7)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import shutil
 
 from playwright.sync_api import expect
 
-from benchmarks.support.browser import LONG_WAIT_MS
+from benchmarks.support.browser import LONG_WAIT_MS, settle
 from db.files import data_dir
 from tests.browser.actions import click, download, pick
 from tests.support import ROOT, store_phantom, store_phantoms, write_table
@@ -66,6 +66,8 @@ def test_a_table_of_three_classes_from_upload_to_new_rows(page, address, tmp_pat
     (tmp_path / "other.csv").write_text("case,size\nx,1\n")
     page.locator("input[type=file]").set_input_files(tmp_path / "other.csv")
     expect(page.get_by_role("button", name="Download estimates")).to_have_count(0)
+    expect(page.get_by_role("button", name="Remove other.csv")).to_be_visible()
+    settle(page)
     click(page, "Apply")
     expect(page.get_by_role("alert")).to_be_visible()
     expect(page.get_by_role("button", name="Download estimates")).to_have_count(0)

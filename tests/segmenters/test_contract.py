@@ -106,7 +106,7 @@ def test_it_learns_from_phantoms_and_survives_saving(name, phantoms):
 def test_the_paper_preset_takes_a_step(name, phantoms):
     slab = phantoms[0].brain.copy()
     slab[: 7 * len(slab) // 8] = False  # the LSTM over a whole brain takes long on two cores
-    small = {"recipe.rounds": 1, "recipe.batch": 1, "finder.patch": 32, "refiner.patch": 32}
+    small = {"recipe.rounds": 1, "recipe.batch": 1, "finder.patch": 64, "refiner.patch": 64}
     paper = flattened(preset_settings(name, "paper"))
     changes = {key: value for key, value in small.items() if key in paper}
     if "patch" in paper:

@@ -78,7 +78,14 @@ def take_in(
         )
         for role, scan in given.items()
     }
-    return Case(name, aligned, origin=Origin(uploads, leading, tuple(steps)))
+    return Case(name, _as_stored(aligned), origin=Origin(uploads, leading, tuple(steps)))
+
+
+def _as_stored(scans: Scans) -> Scans:
+    """With positions in NIfTI's single precision, so that a case measures the same once it is stored."""
+    grid = next(iter(scans.values())).grid
+    rounded = Grid(grid.shape, grid.affine.astype(np.float32).astype(np.float64))
+    return {role: Volume(scan.data, rounded) for role, scan in scans.items()}
 
 
 def _standard(scan: Volume) -> Volume:

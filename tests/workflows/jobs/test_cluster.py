@@ -1,6 +1,7 @@
 """Against a real Dask scheduler and a real PostgreSQL server, both on loopback."""
 
 import csv
+import glob
 import os
 import shutil
 import subprocess
@@ -92,7 +93,7 @@ def test_a_cluster_with_postgresql_gives_the_local_results_though_a_worker_is_ki
     monkeypatch.setenv("TUMORBOARD_DATABASE_URL", postgres)
 
     def kill_at_the_first_mask():
-        while not any(home.glob("cases/*/mask-*")):
+        while not glob.glob("cases/*/mask-*", root_dir=home):  # noqa: PTH207 (Path.glob fails if a folder goes)
             time.sleep(0.01)
         workers[0].kill()
 
