@@ -1,3 +1,4 @@
+import hashlib
 import os
 import sys
 
@@ -49,3 +50,22 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _each_head_is_extracted_once():
+    """Brain extraction takes seconds, and many tests read the same few heads."""
+    from engine.imaging.preprocessing import brain_extraction
+
+    extract = brain_extraction._deepbet
+    brains = {}
+
+    def remembering(scan):
+        key = (scan.data.shape, hashlib.sha256(scan.data.tobytes()).digest())
+        if key not in brains:
+            brains[key] = extract(scan)
+        return brains[key].copy()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(brain_extraction, "_deepbet", remembering)
+        yield
