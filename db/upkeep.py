@@ -1,5 +1,6 @@
 """Keeps the rows and the files in step, and leaves no trace of what was deleted."""
 
+import glob
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -80,7 +81,9 @@ def sweep(older_than_seconds: float) -> None:
     """Removes what a killed process has left half made or half deleted."""
     cases.settle_marked_folders()
     for pattern in (".*.partial", "*/.*.partial", "*/*/.*.partial"):
-        for path in list(data_dir().glob(pattern)):
+        # Path.glob fails if another process removes a folder meanwhile.
+        for name in glob.glob(pattern, root_dir=data_dir(), include_hidden=True):  # noqa: PTH207
+            path = data_dir() / name
             with suppress(FileNotFoundError):
                 if time.time() - path.stat().st_mtime < older_than_seconds:
                     continue
