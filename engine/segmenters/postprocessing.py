@@ -43,7 +43,7 @@ def to_labels(probabilities: Mapping[str, np.ndarray], brain: np.ndarray, cleani
 
     def inner(region: str) -> np.ndarray:
         if region not in probabilities:
-            return np.zeros_like(whole[box])
+            return np.asarray(np.zeros_like(whole[box]))
         return _likely(probabilities[region], cleaning)[box]
 
     core = inner("TC")
