@@ -111,6 +111,7 @@ def test_the_paper_preset_takes_a_step(name, phantoms):
     changes = {key: value for key, value in small.items() if key in paper}
     if "patch" in paper:
         changes["patch"] = [min(side, 32) for side in paper["patch"]]
+    torch.manual_seed(0)
     segmenter = build_segmenter(name, preset_settings(name, "paper", changes))
     before, example = (
         encode_weights(segmenter.network),

@@ -29,6 +29,7 @@ def agreement(one, other):
 
 
 def trained_an_epoch(name, spoil=lambda segmenter: None):
+    torch.manual_seed(0)
     segmenter = build_segmenter(name, preset_settings(name, "compact", tiny_settings(name)))
     example = segmenter.example(prepare(phantom(spacing_mm=4.0)), None)
     spoil(segmenter)
